@@ -1,0 +1,7 @@
+"""MSR on set A3 of the Leaf Counting Challenge."""
+
+from leafjax.experiments.config import Experiment, preset
+
+
+def get_config(variant: str = "") -> Experiment:
+    return preset("msr", variant, sets=("A3",))

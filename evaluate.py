@@ -1,0 +1,6 @@
+"""See `python evaluate.py --help`."""
+
+from leafjax.cli.evaluate import main
+
+if __name__ == "__main__":
+    main()

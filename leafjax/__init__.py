@@ -1,0 +1,26 @@
+"""Count plant organs in images."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from leafjax.errors import LeafjaxError
+
+if TYPE_CHECKING:
+    from leafjax.counting.predict import predict
+    from leafjax.data.rosettes import write_rosettes
+    from leafjax.models.folder import load_model
+
+__all__ = ["LeafjaxError", "load_model", "predict", "write_rosettes"]
+
+# Imported on first use, so that `--help` does not wait for JAX.
+_MODULES = {
+    "load_model": "leafjax.models.folder",
+    "predict": "leafjax.counting.predict",
+    "write_rosettes": "leafjax.data.rosettes",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'leafjax' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)

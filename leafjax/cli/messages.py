@@ -1,0 +1,38 @@
+"""Logging and exit statuses, the same for every command."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+
+from tqdm import tqdm
+
+from leafjax.errors import LeafjaxError
+
+_UNUSABLE, _INTERRUPTED = 2, 130
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    """Show leafjax's log, and end with a message and no traceback on what the user can mend."""
+    logger, handler = logging.getLogger("leafjax"), _AboveTheBar()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False  # libraries add root handlers, which would repeat every line
+    try:
+        yield
+    except (LeafjaxError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(_UNUSABLE)
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command to go on.", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True

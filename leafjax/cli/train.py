@@ -1,0 +1,90 @@
+"""Train a counting model. Run the same command again to resume."""
+
+import argparse
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from leafjax.cli.messages import reporting
+from leafjax.errors import LeafjaxError
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args, overrides = _parser().parse_known_args(argv)
+    with reporting():
+        from leafjax.experiments.config import load_config
+
+        experiment = load_config(args.config)
+        shortcuts = {"data.path": args.data, "train.steps": args.steps}
+        changes = _changes(overrides, experiment.flat())
+        experiment = experiment.override(
+            changes | {name: value for name, value in shortcuts.items() if value is not None}
+        )
+        if args.print_config:
+            print("\n".join(f"--config.{k}={v}" for k, v in experiment.flat().items()))
+            return
+        name = Path(args.config).name.replace(".py", "").replace(":", "_")
+        workdir = args.workdir or Path("runs") / name
+
+        from leafjax.experiments.evaluation import evaluate, load_models
+        from leafjax.experiments.learning_curve import learning_curve
+        from leafjax.experiments.runs import train_runs, training_data
+        from leafjax.report.results import metrics_table, scores_table
+
+        dataset = training_data(experiment)
+        if args.sizes:
+            folds = "all" if args.fold is None else args.fold
+            scores = learning_curve(experiment, dataset, workdir, folds, args.sizes)
+            print(scores_table({f"trained on {size}": scores[size] for size in scores}))
+            return
+        train_runs(experiment, dataset, workdir, args.fold)
+        if args.fold == "all":
+            print(metrics_table(evaluate(load_models(workdir), dataset, workdir)))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="--config.NAME=VALUE changes any setting, as in --config.train.batch_size=8.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--config", required=True, metavar="FILE[:cpu]", help="such as configs/drn_a4.py:cpu")
+    add("--data", metavar="DIR", help="default: the config's, mostly data/lcc/training")
+    add("--workdir", type=Path, metavar="DIR", help="default: runs/ and the config's name")
+    add("--fold", type=fold, metavar="K|all", help="hold out fold K, or cross-validate")
+    add("--steps", type=int, metavar="N", help="train up to this step")
+    add("--sizes", type=sizes, metavar="N,N,...", help="a learning curve over these set sizes")
+    add("--print-config", action="store_true", help="list every setting and stop")
+    return parser
+
+
+def fold(text: str) -> int | Literal["all"]:
+    return "all" if text == "all" else int(text)
+
+
+def sizes(text: str) -> list[int]:
+    return [int(size) for size in text.split(",")]
+
+
+def _changes(arguments: Sequence[str], settings: Mapping[str, Any]) -> dict[str, Any]:
+    changes = {}
+    for argument in arguments:
+        flag, equals, text = argument.partition("=")
+        if not flag.startswith("--config.") or not equals:
+            raise LeafjaxError(f"Unknown argument {argument}. Settings go as --config.NAME=VALUE.")
+        name = flag.removeprefix("--config.")
+        if isinstance(settings.get(name), tuple):
+            items = (item.strip("'\" ") for item in text.strip("()[]").split(","))
+            changes[name] = [_value(item) for item in items if item]
+        else:
+            changes[name] = _value(text)
+    return changes
+
+
+def _value(text: str) -> Any:
+    try:
+        return None if text.lower() == "none" else json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,1 @@
+"""From images to counts and centres with a trained model."""

@@ -1,0 +1,1 @@
+"""Samples: reading, generating, splitting and preparing them."""

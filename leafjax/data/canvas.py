@@ -1,0 +1,36 @@
+"""Resizing images for a network, and padding them to one of a few shapes."""
+
+import math
+
+import cv2
+import numpy as np
+
+from leafjax.data.sample import Image
+from leafjax.models.inputs import InputConfig
+
+Shape = tuple[int, int]
+
+
+def resized_shape(shape: Shape, config: InputConfig) -> Shape:
+    scale = min(config.short_side / min(shape), config.long_side / max(shape))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def resize(image: Image, config: InputConfig) -> Image:
+    height, width = resized_shape((image.shape[0], image.shape[1]), config)
+    method = cv2.INTER_AREA if height < image.shape[0] else cv2.INTER_LINEAR
+    return cv2.resize(image, (width, height), interpolation=method)
+
+
+def canvas_shape(shape: Shape, config: InputConfig) -> Shape:
+    """The padded shape for a resized one: each side is one of four lengths, so at most 7 in all."""
+    step = max(1, math.ceil((config.long_side - config.short_side) / 3))
+    height, width = (
+        config.short_side + step * math.ceil(max(0, side - config.short_side) / step)
+        for side in shape
+    )
+    return height, width
+
+
+def pad(image: Image, canvas: Shape) -> Image:
+    return np.pad(image, [(0, canvas[0] - image.shape[0]), (0, canvas[1] - image.shape[1]), (0, 0)])

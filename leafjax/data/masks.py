@@ -1,0 +1,47 @@
+"""Leaf centres and plant sizes from annotation images."""
+
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Bool, Int
+from scipy import ndimage
+
+from leafjax.data.images import open_upright
+from leafjax.data.sample import Points
+
+Labels = Int[np.ndarray, "height width"]
+"""0 on the background, and one other value for each leaf."""
+
+
+def read_labels(path: Path) -> Labels:
+    """One value for each palette index, grey level or colour. Black and clear are background."""
+    picture = open_upright(path)
+    if len(picture.getbands()) == 1:
+        return np.asarray(picture).astype(np.int32)
+    red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA"), np.int32), -1, 0)
+    return (red << 16 | green << 8 | blue) * (alpha > 0)
+
+
+def read_marks(path: Path) -> Bool[np.ndarray, "height width"]:
+    """The pixels of a centre image that differ from its background, in whatever colours."""
+    colours = np.asarray(open_upright(path).convert("RGBA")).view(np.uint32)[..., 0]
+    return colours != np.median(colours)
+
+
+def centres_of_labels(labels: Labels) -> Points:
+    rows, columns = np.nonzero(labels)
+    _, leaf, areas = np.unique(labels[rows, columns], return_inverse=True, return_counts=True)
+    sums = np.stack([np.bincount(leaf, columns), np.bincount(leaf, rows)], axis=-1)
+    return sums / areas[:, None] + 0.5
+
+
+def centres_of_marks(marks: Bool[np.ndarray, "height width"], count: int | None) -> Points:
+    """One point for each blob, or for each pixel if the count shows that dots merely touch."""
+    if marks.sum() == count:
+        return np.argwhere(marks)[:, ::-1] + 0.5
+    return centres_of_labels(ndimage.label(marks, np.ones((3, 3)))[0])
+
+
+def longer_side(labels: Labels) -> float | None:
+    """The longer side of the box around all that is labelled."""
+    return float(np.ptp(np.argwhere(labels), axis=0).max() + 1) if labels.any() else None

@@ -1,0 +1,1 @@
+"""Whole research jobs: a config, its data, and the workdir that holds its runs."""

@@ -1,0 +1,74 @@
+"""An experiment's config, and the presets that the files in configs/ start from."""
+
+import math
+import runpy
+from pathlib import Path
+from typing import Any
+
+from leafjax.data.splits import SplitConfig
+from leafjax.errors import LeafjaxError
+from leafjax.models import ModelConfig
+from leafjax.settings import Settings
+from leafjax.training.config import TrainConfig
+
+
+class DataConfig(Settings, frozen=True):
+    path: str | None = "data/lcc/training"
+    """What `--data` sets. None where a builder generates the images."""
+    sets: tuple[str, ...] = ()
+    """Which sets to take from a folder that holds several. Empty means all."""
+    builder: str | None = None
+    """A Python file with a TFDS builder to read the data through."""
+
+
+class Experiment(Settings, frozen=True):
+    model: ModelConfig
+    train: TrainConfig = TrainConfig()
+    data: DataConfig = DataConfig()
+    split: SplitConfig = SplitConfig()
+
+
+_CPU: dict[str, Any] = {
+    "model.input": {"short_side": 256, "long_side": 448},
+    "model.backbone": {
+        "depth": 18,
+        "weights": "timm/resnet18.tv_in1k",
+        "top_level": 4,
+        "frozen_level": 1,
+    },
+    "train.steps": 1500,
+    "train.batch_size": 2,
+    "train.learning_rate": 1e-3,
+    "train.backbone_rate_share": 0.2,
+    "train.warmup_steps": 50,
+    "train.gradient_clip": 1.0,
+    "train.averaged_share": 0.1,
+    "train.validate_every": 250,
+    "train.augment.rotation": math.pi,
+    "split.validation_share": 0.15,
+}
+_CPU_BY_MODEL: dict[str, dict[str, Any]] = {
+    "drn": {"model.level": 1, "model.width": 16, "model.pooled_gain": 64},
+    "msr": {"model.width": 64},
+    "baseline": {},
+}
+
+
+def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Experiment:
+    """The paper's setting for `drn`, `msr` or `baseline`; variant `cpu` sizes it for two cores."""
+    paper = Experiment.model_validate({"model": {"name": model}, "data": {"sets": sets}})
+    if variant not in ("", "cpu"):
+        raise LeafjaxError(f"There is no variant :{variant}. Use :cpu, or none for the paper's.")
+    return paper.override(_CPU | _CPU_BY_MODEL[model]) if variant else paper
+
+
+def load_config(spec: str) -> Experiment:
+    """Run `FILE.py[:variant]` and return what its `get_config(variant)` gives."""
+    file, colon, variant = spec.rpartition(".py:")
+    path, variant = (Path(f"{file}.py"), variant) if colon else (Path(spec), "")
+    if not path.is_file() or path.suffix != ".py":
+        raise LeafjaxError(f"There is no config file {path}. Try --config=configs/drn_a4.py:cpu.")
+    get_config = runpy.run_path(str(path)).get("get_config")
+    if get_config is None:
+        raise LeafjaxError(f"{path} does not define get_config(variant).")
+    return get_config(variant)

@@ -1,0 +1,47 @@
+"""Training one run, or one for each fold."""
+
+import logging
+from pathlib import Path
+from typing import Literal
+
+import filelock
+
+from leafjax.data.splits import assign_folds, make_split
+from leafjax.errors import LeafjaxError
+from leafjax.experiments.config import Experiment
+from leafjax.experiments.dataset import Dataset, labelled, load_dataset
+from leafjax.experiments.workdir import MODEL_FOLDER, claim, run_folder, write_split
+from leafjax.models.folder import save_model
+from leafjax.training.loop import fit
+
+log = logging.getLogger(__name__)
+
+Folds = int | Literal["all"] | None
+"""The fold to hold out, each in turn, or none."""
+
+
+def training_data(experiment: Experiment) -> Dataset:
+    if not (dataset := labelled(load_dataset(experiment.data))):
+        raise LeafjaxError(f"No image in {experiment.data.path} has a count or dots to train on.")
+    return dataset
+
+
+def train_runs(experiment: Experiment, dataset: Dataset, workdir: Path, folds: Folds) -> None:
+    """Train and export the runs. Finished ones are kept, and broken-off ones go on."""
+    numbers = sorted({*assign_folds(dataset, experiment.split).values()})
+    chosen = numbers if folds == "all" else [folds]
+    splits = {fold: make_split(dataset, experiment.split, fold) for fold in chosen}
+    for fold, split in splits.items():
+        claim(workdir, experiment, dataset)
+        folder = run_folder(workdir, fold)
+        try:
+            with filelock.FileLock(folder / ".lock", blocking=False):
+                sizes = map(len, (split.train, split.validation, split.test))
+                log.info("%s: %d images to train, %d to validate, %d held out", folder, *sizes)
+                write_split(folder, split, dataset)
+                train = {sample: dataset[sample] for sample in split.train}
+                model = fit(experiment.model, experiment.train, train, split.validation, folder)
+                save_model(model, folder / MODEL_FOLDER)
+        except filelock.Timeout as error:
+            raise LeafjaxError(f"Another process is training {folder}.") from error
+        log.info("Exported %s", folder / MODEL_FOLDER)

@@ -1,0 +1,113 @@
+"""A workdir: one experiment's record, and a folder for each of its runs."""
+
+import dataclasses
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from leafjax.data.identity import Fingerprint, Photos
+from leafjax.data.splits import Split
+from leafjax.errors import LeafjaxError
+from leafjax.experiments.config import Experiment
+from leafjax.experiments.dataset import Dataset, digest
+from leafjax.files import write_json
+from leafjax.models.folder import DESCRIPTION_FILE
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+MODEL_FOLDER = "model"
+_RECORD_FILE = "experiment.json"
+_SPLIT_FILE = "split.json"
+_MAY_CHANGE = ("train.steps", "train.epochs", "data.")  # the data is compared by its content
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    seen: Photos
+    """All photos of the run's data that it did not hold out."""
+    mean_count: float
+    """Of the training images: the guess that any model has to beat."""
+
+
+def run_folder(workdir: Path, fold: int | None) -> Path:
+    return workdir / ("whole" if fold is None else f"fold{fold}")
+
+
+def claim(workdir: Path, experiment: Experiment, dataset: Dataset) -> None:
+    """Record the experiment, unless the workdir holds the work of another one."""
+    data_digest = digest(dataset)
+    if (workdir / _RECORD_FILE).exists():
+        earlier, earlier_digest = _read_record(workdir)
+        if any(workdir.glob("*/checkpoints/*")) or any(workdir.glob(f"*/{MODEL_FOLDER}")):
+            changes = _changes(earlier, experiment)
+            if earlier_digest != data_digest:
+                changes.append(f"its images or labels were other ones ({earlier.data.path})")
+            if changes:
+                raise LeafjaxError(
+                    f"{workdir} was made with another config: {'; '.join(changes)}. "
+                    "Nothing was changed. Choose another --workdir."
+                )
+    elif any(workdir.glob("*/checkpoints")) or any(workdir.glob(f"*/{MODEL_FOLDER}")):
+        raise LeafjaxError(f"{workdir} holds runs but no {_RECORD_FILE}. Choose another --workdir.")
+    if experiment.data.path is not None:
+        experiment = experiment.override({"data.path": str(Path(experiment.data.path).resolve())})
+    record = {"config": experiment.model_dump(), "data_digest": data_digest}
+    write_json(workdir / _RECORD_FILE, {"format_version": FORMAT_VERSION, **record})
+
+
+def read_experiment(workdir: Path) -> Experiment:
+    return _read_record(workdir)[0]
+
+
+def write_split(folder: Path, split: Split, dataset: Dataset) -> None:
+    record: dict[str, Any] = {
+        part: [dataset[sample]._asdict() for sample in samples]
+        for part, samples in split._asdict().items()
+    }
+    mean_count = sum(sample.count or 0 for sample in split.train) / len(split.train)
+    write_json(folder / _SPLIT_FILE, {"mean_count": mean_count, **record})
+
+
+def finished_runs(workdir: Path) -> list[Run]:
+    runs = []
+    for path in sorted(workdir.glob(f"*/{_SPLIT_FILE}")):
+        if not (path.parent / MODEL_FOLDER / DESCRIPTION_FILE).exists():
+            log.warning("%s has not finished training and is left out", path.parent)
+            continue
+        try:
+            split = json.loads(path.read_bytes())
+            photos = split["train"] + split["validation"] + split["unused"]
+            seen = Photos(Fingerprint(**photo) for photo in photos)
+            runs.append(Run(path.parent, seen, split["mean_count"]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise LeafjaxError(f"{path} is damaged: {error}") from error
+    if not runs:
+        raise LeafjaxError(f"{workdir} holds no finished run. Run train.py to its end first.")
+    return runs
+
+
+def _read_record(workdir: Path) -> tuple[Experiment, str]:
+    path = workdir / _RECORD_FILE
+    if not path.is_file():
+        raise LeafjaxError(f"{workdir} is not a workdir of train.py: it has no {_RECORD_FILE}.")
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise LeafjaxError(f"{workdir} was made by a newer leafjax. Upgrade to open it.")
+        return Experiment.model_validate(record["config"]), record["data_digest"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise LeafjaxError(f"{path} is not a leafjax record: {error}") from error
+
+
+def _changes(earlier: Experiment, now: Experiment) -> list[str]:
+    if earlier.model.name != now.model.name:
+        return [f"model.name was {earlier.model.name}, not {now.model.name}"]
+    before = earlier.flat()
+    return [
+        f"{name} was {before[name]}, not {value}"
+        for name, value in now.flat().items()
+        if value != before[name] and not name.startswith(_MAY_CHANGE)
+    ]

@@ -1,0 +1,12 @@
+"""Flax Linen modules, their configs, and the folder that a trained model is kept in."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from leafjax.models.baseline import BaselineConfig
+from leafjax.models.drn import DRNConfig
+from leafjax.models.msr import MSRConfig
+
+ModelConfig = Annotated[DRNConfig | MSRConfig | BaselineConfig, Field(discriminator="name")]
+"""Every model there is. A new one subclasses `NetworkConfig` and is added here."""

@@ -1,0 +1,43 @@
+"""Direct regression from the backbone's last stage (Farjon et al. 2021, Section 4.5)."""
+
+from typing import Literal
+
+import flax.linen as nn
+import jax.numpy as jnp
+import optax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Int, UInt8
+from pydantic import PositiveInt
+
+from leafjax.models.inputs import Batch, Losses, Outputs
+from leafjax.models.network import TYPICAL_COUNT, NetworkConfig
+from leafjax.models.padding import at_level, image_mask, masked_mean
+from leafjax.models.resnet import ResNet
+
+
+class BaselineConfig(NetworkConfig, frozen=True):
+    name: Literal["baseline"] = "baseline"
+    widths: tuple[PositiveInt, ...] = (1024, 512)
+
+    def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
+        return Baseline(self, dtype)
+
+    def losses(self, outputs: Outputs, batch: Batch) -> Losses:
+        return {"count": optax.squared_error(outputs["count"], batch.counts)}
+
+
+class Baseline(nn.Module):
+    config: BaselineConfig
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(
+        self, images: UInt8[Array, "batch height width 3"], extents: Int[Array, "batch 2"]
+    ) -> Outputs:
+        mask = image_mask(extents, images.shape[1:3])
+        stages = ResNet(self.config.backbone, self.dtype, name="backbone")(images, mask)
+        x = masked_mean(stages[max(stages)], at_level(mask, max(stages)))
+        for width in self.config.widths:
+            x = nn.relu(nn.Dense(width)(x))
+        x = nn.Dense(1, kernel_init=nn.initializers.zeros)(x)
+        return {"count": TYPICAL_COUNT * (1 + x[:, 0])}

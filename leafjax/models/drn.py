@@ -1,0 +1,107 @@
+"""Detection with regression (Farjon et al. 2021, Section 3.3)."""
+
+import functools
+from typing import Annotated, Literal
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int, UInt8
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from leafjax.models.fpn import FPN
+from leafjax.models.inputs import Batch, Losses, Outputs
+from leafjax.models.network import NetworkConfig
+from leafjax.models.padding import at_level, image_mask, masked_mean
+from leafjax.models.resnet import ResNet
+from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step
+from leafjax.ops.losses import heatmap_loss
+
+GaussianSize = Annotated[int, Field(ge=1, le=63)]
+
+
+class DRNConfig(NetworkConfig, frozen=True):
+    name: Literal["drn"] = "drn"
+    level: int = Field(default=3, ge=1, le=5)
+    """The pyramid level that the heat maps are drawn on."""
+    width: PositiveInt = 256
+    gaussian_sizes: tuple[GaussianSize, ...] = Field(default=(7, 5, 5, 3), min_length=1)
+    """One stage for each size, in cells."""
+    supervise: Literal["all", "last"] = "all"
+    count_from: Literal["both", "detections", "features"] = "both"
+    count_weight: NonNegativeFloat = 1.0
+    pooled_gain: PositiveFloat = 1.0
+    """A fixed factor on the pooled features. A leaf is a tiny share of a map's average, so with
+    no gain the regressor's weights take many steps to grow to their size."""
+
+    def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
+        return DRN(self, dtype)
+
+    @property
+    def heatmap_stride(self) -> int:
+        return 2**self.level
+
+    def target(self, batch: Batch, shape: tuple[int, int], size: int) -> Array:
+        draw = functools.partial(gaussian_heatmap, shape=shape, size=size)
+        return jax.vmap(draw)(batch.points / self.heatmap_stride, batch.present)
+
+    def losses(self, outputs: Outputs, batch: Batch) -> Losses:
+        """Eq. 6, and the L1 loss of the count."""
+        stages = list(zip(outputs["stages"].swapaxes(0, 1), self.gaussian_sizes, strict=True))
+        inside = at_level(image_mask(batch.extents, batch.images.shape[1:3]), self.level)[..., 0]
+        cells = sum(
+            heatmap_loss(heatmap, self.target(batch, heatmap.shape[1:], size))
+            for heatmap, size in (stages if self.supervise == "all" else stages[-1:])
+        )
+        return {
+            "heatmap": jnp.sum(cells * inside, axis=(1, 2)) * batch.dotted,
+            "count": self.count_weight * jnp.abs(outputs["count"] - batch.counts),
+        }
+
+
+class DRN(nn.Module):
+    config: DRNConfig
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(
+        self, images: UInt8[Array, "batch height width 3"], extents: Int[Array, "batch 2"]
+    ) -> Outputs:
+        config = self.config
+        mask = image_mask(extents, images.shape[1:3])
+        stages = ResNet(config.backbone, self.dtype, name="backbone")(images, mask)
+        x = FPN((config.level,), config.width, self.dtype, name="fpn")(stages, mask)[config.level]
+        mask = at_level(mask, config.level)
+
+        heatmaps = []
+        for stage in range(1, len(config.gaussian_sizes) + 1):
+            x = nn.Conv(config.width, (3, 3), dtype=self.dtype, name=f"stage{stage}")(x)
+            x = nn.relu(x) * mask
+            # In float32: the NMS tells values apart that bfloat16 would round together.
+            heatmap = nn.Conv(
+                1,
+                (1, 1),
+                kernel_init=nn.initializers.normal(0.01),
+                bias_init=nn.initializers.constant(0.05),
+                name=f"heatmap{stage}",
+            )(x)
+            heatmaps.append((nn.relu(heatmap) * mask)[..., 0])
+
+        peaks = smooth_nms(heatmaps[-1])
+        detected = jnp.sum(smooth_step(peaks) * mask[..., 0], axis=(1, 2))
+        return {
+            "count": self._count(config.pooled_gain * masked_mean(x, mask), detected),
+            "detected": detected,
+            "heatmap": heatmaps[-1],
+            "stages": jnp.stack(heatmaps, axis=1),
+        }
+
+    def _count(
+        self, pooled: Float[Array, "batch width"], detected: Float[Array, " batch"]
+    ) -> Float[Array, " batch"]:
+        if self.config.count_from == "detections":
+            return detected
+        if self.config.count_from == "both":
+            pooled = jnp.column_stack([pooled, detected])
+        return nn.Dense(1, kernel_init=nn.initializers.zeros, name="count")(pooled)[:, 0]

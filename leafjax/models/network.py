@@ -1,0 +1,40 @@
+"""What the training loop and the predictor ask of a model."""
+
+import abc
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+
+from leafjax.models.inputs import Batch, InputConfig, Losses, Outputs
+from leafjax.models.resnet import BackboneConfig
+from leafjax.settings import Settings
+
+Variables = dict[str, Any]
+"""Flax collections: `params` is trained and `frozen` is not."""
+
+TYPICAL_COUNT = 10.0
+"""The unit of a regressed count, so that the layers before it work on values near 1."""
+
+
+class NetworkConfig(Settings, frozen=True):
+    input: InputConfig = InputConfig()
+    backbone: BackboneConfig = BackboneConfig()
+
+    @abc.abstractmethod
+    def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
+        """A module from (images, extents) to `Outputs`. Its weights are float32 for any dtype."""
+
+    @abc.abstractmethod
+    def losses(self, outputs: Outputs, batch: Batch) -> Losses: ...
+
+    @property
+    def heatmap_stride(self) -> int | None:
+        """Pixels to a cell of the `heatmap` output; None if the model only counts."""
+        return None
+
+    def init(self, key: jax.Array) -> Variables:
+        images, extents = jnp.zeros((1, 32, 32, 3), jnp.uint8), jnp.full((1, 2), 32)
+        return dict(self.build().init(key, images, extents))

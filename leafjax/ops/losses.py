@@ -1,0 +1,25 @@
+"""Unreduced losses."""
+
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+
+def gaussian_nll(
+    mean: Float[Array, "*shape"],
+    log_variance: Float[Array, "*shape"],
+    target: Float[Array, "*#shape"],
+) -> Float[Array, "*shape"]:
+    """Negative log density of a Gaussian, less its constant (Eq. 1)."""
+    return 0.5 * (jnp.exp(-log_variance) * jnp.square(mean - target) + log_variance)
+
+
+def heatmap_loss(
+    predicted: Float[Array, "*shape"],
+    target: Float[Array, "*shape"],
+    *,
+    background_weight: float = 0.1,
+) -> Float[Array, "*shape"]:
+    """Huber loss in which the few cells near a centre outweigh the rest (Eq. 4 and 5)."""
+    weight = jnp.where(target > 0, 1 - background_weight, background_weight)
+    return weight * optax.huber_loss(predicted, target)

@@ -1,0 +1,63 @@
+"""The best and worst predictions, drawn like Figure 6 of Farjon et al. 2021."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from leafjax.counting.predict import predict
+from leafjax.data.canvas import resize
+from leafjax.data.images import read_image
+from leafjax.data.sample import Points, Sample
+from leafjax.models.folder import Model
+from leafjax.ops.heatmaps import gaussian_heatmap
+from leafjax.scoring.results import Result
+
+ModelOf = Callable[[Sample], Model]
+
+_EXAMPLES = 4
+_PANEL_INCHES = 3.0
+_LAST_GAUSSIAN_SIZE = 3
+
+
+def examples_figure(results: Sequence[Result], model_of: ModelOf) -> Figure:
+    """From the smallest error to the largest. A model that only counts gets one row of photos."""
+    ranked = sorted(results, key=lambda result: abs(result.error))
+    ranks = np.unique(np.linspace(0, len(ranked) - 1, _EXAMPLES).round().astype(int))
+    finds_centres = ranked[0].prediction.peaks is not None
+    rows, columns = (len(ranks), 4) if finds_centres else (1, len(ranks))
+    figure = Figure((columns * _PANEL_INCHES, rows * (_PANEL_INCHES + 0.4)), layout="constrained")
+    panels = figure.subplots(rows, columns, squeeze=False).reshape(len(ranks), -1)
+    for row, rank in zip(panels, ranks, strict=True):
+        _draw_example(row, ranked[rank], model_of(ranked[rank].sample))
+    return figure
+
+
+def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
+    sample, prediction = result.sample, result.prediction
+    image = read_image(sample.file)
+    small = resize(image, model.config.input)
+    scale = small.shape[1] / image.shape[1]
+
+    def show(axes: Axes, picture: np.ndarray, title: str, points: Points | None = None) -> None:
+        frame = (0, picture.shape[1], picture.shape[0], 0)
+        axes.imshow(picture, extent=frame, cmap="magma", vmin=0, vmax=1)
+        if points is not None:
+            axes.scatter(*(points * scale).T, s=12, c="#ff2d6f", edgecolors="w", linewidths=0.4)
+        axes.set_title(title, fontsize=9, parse_math=False)
+
+    for axes in panels:
+        axes.set_axis_off()
+    title = f"{sample.name[-40:]}\ntrue {sample.count}, predicted {prediction.count}"
+    show(panels[0], small, title, sample.points)
+    heatmap, stride = next(predict(model, [image])).heatmap, model.config.heatmap_stride
+    if heatmap is None or stride is None:
+        return
+    if sample.points is not None:
+        present = np.ones(len(sample.points), bool)
+        cells = sample.points * scale / stride
+        true = gaussian_heatmap(cells, present, shape=heatmap.shape, size=_LAST_GAUSSIAN_SIZE)
+        show(panels[1], np.asarray(true), "True heat map")
+    show(panels[2], heatmap, "Predicted heat map")
+    show(panels[3], small, "Predicted centres", prediction.points)

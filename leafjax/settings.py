@@ -1,0 +1,41 @@
+"""The base of every config: immutable, validated, and the same after a trip through JSON."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pydantic
+
+from leafjax.errors import LeafjaxError, raise_if_any
+
+
+class Settings(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    def override(self, changes: Mapping[str, Any]) -> Self:
+        """A validated copy with new values at dotted names, such as `train.steps`."""
+        tree = self.model_dump()
+        for name, value in changes.items():
+            *parents, leaf = name.split(".")
+            node: Any = tree
+            for parent in parents:
+                node = node.get(parent) if isinstance(node, dict) else None
+            if not isinstance(node, dict) or leaf not in node:
+                raise LeafjaxError(f"There is no setting named {name}.")
+            node[leaf] = value
+        try:
+            return self.model_validate(tree)
+        except pydantic.ValidationError as error:
+            raise_if_any(explain(error), "the config")
+            raise
+
+    def flat(self) -> dict[str, Any]:
+        """Every value by its dotted name."""
+        values = {}
+        for name, value in self:
+            if isinstance(value, Settings):
+                values |= {f"{name}.{inner}": item for inner, item in value.flat().items()}
+            else:
+                values[name] = value
+        return values
+
+
+def explain(error: pydantic.ValidationError) -> list[str]:
+    return [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]

@@ -1,0 +1,32 @@
+"""How a model is trained. The defaults are those of Farjon et al. 2021 and of their code."""
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from leafjax.data.augment import AugmentConfig
+from leafjax.settings import Settings
+
+
+class TrainConfig(Settings, frozen=True):
+    epochs: PositiveInt = 100
+    steps: PositiveInt | None = None
+    """Replaces `epochs`. No schedule depends on either, so a run can be lengthened later."""
+    batch_size: PositiveInt = 1
+    """Over all devices; rounded up to a multiple of their number."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    augment: AugmentConfig = AugmentConfig()
+    bfloat16: bool | None = None
+    """None means on accelerators only."""
+
+    learning_rate: PositiveFloat = 1e-5
+    backbone_rate_share: NonNegativeFloat = 1.0
+    warmup_steps: NonNegativeInt = 0
+    gradient_clip: PositiveFloat = 0.001
+    averaged_share: float = Field(default=0.0, ge=0, le=1)
+    """The model is a running average of the weights over about this share of the steps so far."""
+
+    validate_every: PositiveInt | None = None
+    """Steps between validations, each with a checkpoint. None means one epoch."""
+    patience: PositiveInt = 50
+    """Stop after this many validations without gain."""
+    plateau: PositiveInt = 10
+    """Halve the rate after every so many validations without gain."""

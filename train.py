@@ -1,0 +1,6 @@
+"""See `python train.py --help`."""
+
+from leafjax.cli.train import main
+
+if __name__ == "__main__":
+    main()
