@@ -29,10 +29,6 @@ _DECODING_THREADS = 4
 ImageSource = Image | Path | str | bytes
 
 
-class NonFiniteError(LeafjaxError):
-    pass
-
-
 @dataclasses.dataclass(frozen=True)
 class Prediction:
     estimate: float
@@ -111,7 +107,7 @@ def _predict_chunk(model: Model, chunk: list[_Prepared]) -> list[Prediction]:
 
 def _prediction(outputs: dict[str, np.ndarray], image: _Prepared, stride: int | None) -> Prediction:
     if not math.isfinite(estimate := float(outputs["count"])):
-        raise NonFiniteError("The model gives a count that is not finite.")
+        raise LeafjaxError("The model gives a count that is not finite.")
     if stride is None:
         return Prediction(estimate)
     rows, columns = (math.ceil(side / stride) for side in image.extent)

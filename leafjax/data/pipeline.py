@@ -1,20 +1,20 @@
-"""The endless, repeatable stream of training batches."""
+"""Repeatable streams of batches."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import grain
 import numpy as np
 
-from leafjax.data.augment import AugmentConfig, augment
+from leafjax.data.augment import NO_AUGMENTATION, AugmentConfig, augment
 from leafjax.data.canvas import pad, resize, resized_shape
 from leafjax.data.identity import Fingerprint
 from leafjax.data.images import read_image
 from leafjax.data.sample import Image, Sample
 from leafjax.models.inputs import Batch, InputConfig
 
-_CACHE_BYTES = 1_000_000_000
+_CACHE_BYTES = 750_000_000
 _BATCHES_AHEAD = 8
 
 
@@ -31,6 +31,23 @@ def training_batches(
 
     Example number n depends on `seed` and n alone, so a resumed run sets `start` and goes on.
     """
+    order = grain.MapDataset.range(len(photos)).seed(seed).shuffle().repeat()
+    examples = order.random_map(_example_maker(photos, size, augmentation))
+    options = grain.ReadOptions(num_threads=min(4, batch_size), prefetch_buffer_size=_BATCHES_AHEAD)
+    return examples[start:].batch(batch_size).to_iter_dataset(options)
+
+
+def validation_batches(
+    photos: Mapping[Sample, Fingerprint], size: InputConfig
+) -> grain.MapDataset[tuple[np.ndarray, Batch]]:
+    """The same pairs for each image once, alone and unchanged."""
+    make_example = _example_maker(photos, size, NO_AUGMENTATION)
+    return grain.MapDataset.range(len(photos)).random_map(make_example, seed=0).batch(1)
+
+
+def _example_maker(
+    photos: Mapping[Sample, Fingerprint], size: InputConfig, augmentation: AugmentConfig
+) -> Callable[[int, np.random.Generator], tuple[int, Batch]]:
     samples = list(photos)
     shapes = [resized_shape((photo.height, photo.width), size) for photo in photos.values()]
     canvas = max(height for height, _ in shapes), max(width for _, width in shapes)
@@ -55,6 +72,4 @@ def training_batches(
         }
         return index, Batch(**fields)
 
-    stream = grain.MapDataset.range(len(samples)).seed(seed).shuffle().repeat().random_map(example)
-    options = grain.ReadOptions(num_threads=min(4, batch_size), prefetch_buffer_size=_BATCHES_AHEAD)
-    return stream[start:].batch(batch_size).to_iter_dataset(options)
+    return example

@@ -34,23 +34,34 @@ _CPU: dict[str, Any] = {
         "depth": 18,
         "weights": "timm/resnet18.tv_in1k",
         "top_level": 4,
-        "frozen_level": 1,
+        "frozen_level": 2,
     },
-    "train.steps": 1500,
     "train.batch_size": 2,
-    "train.learning_rate": 1e-3,
+    "train.learning_rate": 7e-4,
     "train.backbone_rate_share": 0.2,
     "train.warmup_steps": 50,
+    "train.decay": True,
     "train.gradient_clip": 1.0,
-    "train.averaged_share": 0.1,
     "train.validate_every": 250,
     "train.augment.rotation": math.pi,
+    "train.augment.warped_share": 0.6,
     "split.validation_share": 0.15,
 }
 _CPU_BY_MODEL: dict[str, dict[str, Any]] = {
-    "drn": {"model.level": 1, "model.width": 16, "model.pooled_gain": 64},
-    "msr": {"model.width": 64},
-    "baseline": {},
+    "drn": {
+        "model.level": 1,
+        "model.width": 32,
+        "model.pooled_gain": 32,
+        "model.count_weight": 2,
+        "train.learning_rate": 1.5e-3,
+        "train.steps": 2000,
+    },
+    "msr": {
+        "model.levels": (2, 3, 4, 5, 6),
+        "model.width": 64,
+        "train.steps": 1250,
+    },
+    "baseline": {"train.steps": 1250},
 }
 
 

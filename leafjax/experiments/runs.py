@@ -39,8 +39,8 @@ def train_runs(experiment: Experiment, dataset: Dataset, workdir: Path, folds: F
                 sizes = map(len, (split.train, split.validation, split.test))
                 log.info("%s: %d images to train, %d to validate, %d held out", folder, *sizes)
                 write_split(folder, split, dataset)
-                train = {sample: dataset[sample] for sample in split.train}
-                model = fit(experiment.model, experiment.train, train, split.validation, folder)
+                train, validation = ({s: dataset[s] for s in part} for part in split[:2])
+                model = fit(experiment.model, experiment.train, train, validation, folder)
                 save_model(model, folder / MODEL_FOLDER)
         except filelock.Timeout as error:
             raise LeafjaxError(f"Another process is training {folder}.") from error

@@ -15,7 +15,7 @@ from leafjax.models.inputs import Batch, Losses, Outputs
 from leafjax.models.network import NetworkConfig
 from leafjax.models.padding import at_level, image_mask, masked_mean
 from leafjax.models.resnet import ResNet
-from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step
+from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
 from leafjax.ops.losses import heatmap_loss
 
 GaussianSize = Annotated[int, Field(ge=1, le=63)]
@@ -86,7 +86,7 @@ class DRN(nn.Module):
                 bias_init=nn.initializers.constant(0.05),
                 name=f"heatmap{stage}",
             )(x)
-            heatmaps.append((nn.relu(heatmap) * mask)[..., 0])
+            heatmaps.append((straight_through_relu(heatmap) * mask)[..., 0])
 
         peaks = smooth_nms(heatmaps[-1])
         detected = jnp.sum(smooth_step(peaks) * mask[..., 0], axis=(1, 2))

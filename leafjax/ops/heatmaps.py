@@ -55,3 +55,8 @@ def smooth_step(
 ) -> Float[Array, "*shape"]:
     """Nearly 1 above the threshold and nearly 0 below it (Section 3.3.2)."""
     return jax.nn.sigmoid(steepness * (values - threshold))
+
+
+def straight_through_relu(values: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """A ReLU with a slope of 1 everywhere, so that a centre predicted below 0 can recover."""
+    return values + jax.lax.stop_gradient(jax.nn.relu(values) - values)

@@ -16,7 +16,7 @@ class Weights(NamedTuple):
     state: TrainState
     frozen: Any
     best: Any
-    """The parameters with the lowest validation error so far."""
+    """The parameters with the lowest validation loss so far."""
 
 
 def open_checkpoints(folder: Path) -> ocp.CheckpointManager:

@@ -9,7 +9,7 @@ from leafjax.settings import Settings
 class TrainConfig(Settings, frozen=True):
     epochs: PositiveInt = 100
     steps: PositiveInt | None = None
-    """Replaces `epochs`. No schedule depends on either, so a run can be lengthened later."""
+    """Replaces `epochs`. Raising either lengthens a finished run."""
     batch_size: PositiveInt = 1
     """Over all devices; rounded up to a multiple of their number."""
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -20,9 +20,9 @@ class TrainConfig(Settings, frozen=True):
     learning_rate: PositiveFloat = 1e-5
     backbone_rate_share: NonNegativeFloat = 1.0
     warmup_steps: NonNegativeInt = 0
+    decay: bool = False
+    """Whether the rate falls in a straight line to 2% over the run."""
     gradient_clip: PositiveFloat = 0.001
-    averaged_share: float = Field(default=0.0, ge=0, le=1)
-    """The model is a running average of the weights over about this share of the steps so far."""
 
     validate_every: PositiveInt | None = None
     """Steps between validations, each with a checkpoint. None means one epoch."""

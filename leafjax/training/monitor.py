@@ -20,18 +20,21 @@ class Monitor:
         self._start = time.monotonic()
 
     def trained(self, step: int, metrics: Mapping[str, float]) -> None:
-        for name, value in metrics.items():
-            self._curves.add_scalar(f"train/{name}", value, step)
+        self._draw("train", step, metrics)
         self._bar.update()
 
-    def validated(self, step: int, error: float, rate: float) -> None:
-        self._curves.add_scalar("validation/count_error", error, step)
-        self._curves.add_scalar("train/learning_rate", rate, step)
+    def validated(self, step: int, metrics: Mapping[str, float]) -> None:
+        self._draw("validation", step, metrics)
         pace = (time.monotonic() - self._start) / max(1, step - self._first_step)
         left = tqdm.format_interval(pace * max(0, self._last_step - step))
         log.info(
-            "Step %d of %d: validation error %.3f, %s left", step, self._last_step, error, left
+            "Step %d of %d: validation loss %.3f, count error %.2f; %s left",
+            *(step, self._last_step, metrics["loss"], metrics["count_error"], left),
         )
+
+    def _draw(self, part: str, step: int, metrics: Mapping[str, float]) -> None:
+        for name, value in metrics.items():
+            self._curves.add_scalar(f"{part}/{name}", value, step)
 
     def close(self) -> None:
         self._bar.close()

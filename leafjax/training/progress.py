@@ -11,16 +11,19 @@ class Progress(NamedTuple):
     examples: int = 0
     """How far the stream of training examples has been read."""
     best_step: int = 0
-    best_error: float | None = None
+    best_loss: float | None = None
     validations_without_gain: int = 0
     rate_factor: float = 1.0
 
-    def is_beaten_by(self, error: float) -> bool:
-        return error < (math.inf if self.best_error is None else self.best_error)
+    def after_step(self, batch_size: int) -> "Progress":
+        return self._replace(step=self.step + 1, examples=self.examples + batch_size)
 
-    def after_validation(self, error: float, config: TrainConfig) -> "Progress":
-        if self.is_beaten_by(error):
-            return self._replace(best_step=self.step, best_error=error, validations_without_gain=0)
+    def is_beaten_by(self, loss: float) -> bool:
+        return loss < (math.inf if self.best_loss is None else self.best_loss)
+
+    def after_validation(self, loss: float, config: TrainConfig) -> "Progress":
+        if self.is_beaten_by(loss):
+            return self._replace(best_step=self.step, best_loss=loss, validations_without_gain=0)
         waited = self.validations_without_gain + 1
         cut = 0.5 if waited % config.plateau == 0 else 1.0
         return self._replace(validations_without_gain=waited, rate_factor=self.rate_factor * cut)

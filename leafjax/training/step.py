@@ -13,73 +13,71 @@ from leafjax.models.network import NetworkConfig, Variables
 from leafjax.training.config import TrainConfig
 
 Metrics = dict[str, jax.Array]
-LossFunction = Callable[[Variables, Batch], Metrics]
-"""The named terms of the loss, each a mean over the batch."""
+LossFunction = Callable[[Variables, Batch], tuple[jax.Array, Metrics]]
+"""The mean loss of a batch, and named figures to watch."""
+
+_LAST_RATE_SHARE = 0.02
 
 
 class TrainState(NamedTuple):
     params: Any
-    average: Any
-    """The weights that are validated and exported."""
     optimizer: optax.OptState
-    step: jax.Array
+
+
+def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
+    """The rate of a step, counted from 0, before any cuts on a plateau."""
+    rising = min(1, (step + 1) / (config.warmup_steps + 1))
+    falling = max(_LAST_RATE_SHARE, 1 - step / steps) if config.decay else 1
+    return config.learning_rate * rising * falling
 
 
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
-    def rate(step: Any) -> jax.Array:
-        return config.learning_rate * jnp.minimum(1, (step + 1) / (config.warmup_steps + 1))
+    """Updates for a rate of 1."""
 
     def is_backbone(params: Variables) -> dict[str, bool]:
         return {name: name == "backbone" for name in params}
 
     return optax.chain(
         optax.clip_by_global_norm(config.gradient_clip),
-        optax.adam(rate, eps=1e-7),
+        optax.adam(1.0, eps=1e-7),
         optax.masked(optax.scale(config.backbone_rate_share), is_backbone),
     )
 
 
 def make_loss(network: NetworkConfig, dtype: DTypeLike) -> LossFunction:
-    def loss(variables: Variables, batch: Batch) -> Metrics:
+    def loss(variables: Variables, batch: Batch) -> tuple[jax.Array, Metrics]:
         outputs = network.build(dtype).apply(variables, batch.images, batch.extents)
         assert isinstance(outputs, dict)
-        return jax.tree.map(jnp.mean, network.losses(outputs, batch))
+        terms = {f"{name}_loss": x.mean() for name, x in network.losses(outputs, batch).items()}
+        total = jnp.stack(list(terms.values())).sum()
+        error = jnp.abs(outputs["count"] - batch.counts).mean()
+        return total, terms | {"loss": total, "count_error": error}
 
     return loss
 
 
-def first_state(params: Any, config: TrainConfig) -> TrainState:
-    average = jax.tree.map(jnp.copy, params)
-    return TrainState(params, average, make_optimizer(config).init(params), jnp.zeros((), int))
-
-
 def make_step(
-    loss: LossFunction, config: TrainConfig
+    loss: LossFunction, optimizer: optax.GradientTransformation
 ) -> Callable[[TrainState, Any, Batch, float], tuple[TrainState, Metrics]]:
-    """A step on (state, frozen variables, `shard`ed batch, factor on the rate).
-
-    It consumes the state that it is given.
-    """
-    optimizer = make_optimizer(config)
+    """A step on (state, frozen variables, `shard`ed batch, rate), which consumes the state."""
 
     def step(
-        state: TrainState, frozen: Any, batch: Batch, rate_factor: float
+        state: TrainState, frozen: Any, batch: Batch, rate: float
     ) -> tuple[TrainState, Metrics]:
-        def total(params: Any) -> tuple[jax.Array, Metrics]:
-            terms = loss({"params": params, "frozen": frozen}, batch)
-            return jnp.stack(list(terms.values())).sum(), terms
-
-        gradients, terms = jax.lax.pmean(jax.grad(total, has_aux=True)(state.params), "devices")
+        gradient = jax.grad(lambda p: loss({"params": p, "frozen": frozen}, batch), has_aux=True)
+        gradients, metrics = jax.lax.pmean(gradient(state.params), "devices")
         updates, optimizer_state = optimizer.update(gradients, state.optimizer)
-        params = optax.apply_updates(state.params, optax.tree.scale(rate_factor, updates))
-        average = optax.incremental_update(
-            params, state.average, 1 / (1 + config.averaged_share * state.step)
-        )
-        metrics = {f"{name}_loss": value for name, value in terms.items()}
-        metrics["gradient_norm"] = optax.tree.norm(gradients)
-        return TrainState(params, average, optimizer_state, state.step + 1), metrics
+        params = optax.apply_updates(state.params, optax.tree.scale(rate, updates))
+        metrics |= {"gradient_norm": optax.tree.norm(gradients)}
+        return TrainState(params, optimizer_state), metrics
 
     return jax.pmap(step, "devices", in_axes=(None, None, 0, None), out_axes=None, donate_argnums=0)
+
+
+def replicate(tree: Any) -> Any:
+    """Place a tree as the step returns it, which saves a second compilation."""
+    mesh = jax.sharding.Mesh(jax.local_devices(), "devices")
+    return jax.device_put(tree, jax.NamedSharding(mesh, jax.sharding.PartitionSpec()))
 
 
 def shard(batch: Batch, devices: int) -> Batch:

@@ -1,0 +1,88 @@
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+from leafjax.data.rosettes import write_rosettes
+from leafjax.experiments.config import preset
+from leafjax.models.folder import Model
+
+jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    """Tests share compiled code, with their subprocesses too, and leave the home folder alone."""
+    compiled = str(tmp_path_factory.mktemp("compiled"))
+    jax.config.update("jax_compilation_cache_dir", compiled)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", compiled)
+        patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "LEAFJAX_DATA" not in os.environ:
+        pytest.skip("LEAFJAX_DATA does not name a folder of real images")
+    return Path(os.environ["LEAFJAX_DATA"])
+
+
+@pytest.fixture(scope="session")
+def rosettes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "rosettes"
+    write_rosettes(folder, 16, size=64)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(rosettes):
+    """Makes an experiment that trains in seconds, with no download."""
+
+    def make(model="drn", **changes):
+        settings = {
+            "model.input": {"short_side": 48, "long_side": 96},
+            "model.backbone": {"depth": 18, "weights": None, "top_level": 2},
+            "train.batch_size": 4,
+            "train.steps": 6,
+            "train.validate_every": 2,
+            "train.warmup_steps": 2,
+            "data.path": str(rosettes),
+        }
+        settings |= {
+            "drn": {"model.width": 8, "model.level": 1},
+            "msr": {"model.width": 8, "model.levels": (2, 3, 4)},
+            "baseline": {"model.widths": (16, 8)},
+        }[model]
+        dotted = {name.replace("__", "."): value for name, value in changes.items()}
+        return preset(model, "cpu").override(settings).override(dotted)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def random_model():
+    """Makes a model whose every output depends on the image; a fresh one's count does not."""
+
+    def make(config):
+        rng = np.random.default_rng(0)
+
+        def draw(path, blank):
+            name, noise = path[-1].key, rng.standard_normal(blank.shape, np.float32)
+            if name == "kernel":
+                return noise / np.float32(np.prod(blank.shape[:-1]) ** 0.5)
+            return 0.1 * noise + (1 if name == "scale" else 0.2)
+
+        shapes = jax.eval_shape(config.init, jax.random.key(0))
+        return Model(config, jax.tree.map_with_path(draw, shapes))
+
+    return make

@@ -1,0 +1,88 @@
+import itertools
+import math
+
+import chex
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from leafjax.data.augment import AugmentConfig, augment
+from leafjax.data.checks import check_samples
+from leafjax.data.images import encode_png
+from leafjax.data.pipeline import training_batches
+from leafjax.data.rosettes import generate_rosette
+from leafjax.data.sample import Sample
+from leafjax.models.inputs import InputConfig
+
+ANY_TURN = AugmentConfig(rotation=math.pi, zoom=0.3)
+
+
+def red_spot(shape, x, y, radius=4):
+    return cv2.circle(np.zeros((*shape, 3), np.uint8), (x, y), radius, (255, 0, 0), -1)
+
+
+def spot_centre(image):
+    redness = np.maximum(image[..., 0].astype(int) - image[..., 1] - 10, 0)
+    return np.array(ndimage.center_of_mass(redness))[::-1] + 0.5
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_points_move_with_their_pixels_and_stay_in_the_frame(seed):
+    points = np.array([[60.5, 25.5], [0, 0], [100, 60]])
+    rng = np.random.default_rng(seed)
+    image, moved = augment(red_spot((60, 100), 60, 25), points, ANY_TURN, rng)
+    np.testing.assert_allclose(moved[0], spot_centre(image), atol=0.15)
+    assert ((moved > -1e-9) & (moved < [100 + 1e-9, 60 + 1e-9])).all()
+
+
+@pytest.fixture(scope="module")
+def batches():
+    shapes = [(100, 100), (90, 150), (200, 120), (70, 300), (64, 64)]
+    point = np.array([[40.5, 30.5]])
+    samples = [
+        Sample(str(i), encode_png(red_spot(shape, 40, 30, 8)), "set", 1, point if i else None)
+        for i, shape in enumerate(shapes)
+    ]
+    photos, size = check_samples(samples), InputConfig(short_side=64, long_side=128)
+
+    def take(number, seed=0, start=0):
+        stream = training_batches(photos, size, ANY_TURN, batch_size=2, seed=seed, start=start)
+        return list(itertools.islice(stream, number))
+
+    return take
+
+
+def test_the_stream_repeats_resumes_and_depends_on_its_seed(batches):
+    whole = batches(8)
+    chex.assert_trees_all_equal(whole[3:], batches(5, start=6))
+    assert not np.array_equal(whole[0][1].images, batches(1, seed=1)[0][1].images)
+
+
+def test_each_epoch_has_each_image_once_and_augments_it_anew(batches):
+    pairs = batches(5)
+    order = np.concatenate([indices for indices, _ in pairs])
+    assert sorted(order[:5]) == sorted(order[5:]) == [0, 1, 2, 3, 4]
+    first, second = np.concatenate([batch.images for _, batch in pairs])[order == 1]
+    assert not np.array_equal(first, second)
+
+
+def test_mixed_sizes_share_one_shape_and_keep_their_points(batches):
+    for indices, batch in batches(5):
+        assert batch.images.shape == (2, 107, 128, 3)
+        assert batch.dotted.tolist() == batch.present[:, 0].tolist() == (indices > 0).tolist()
+        for image, points in zip(
+            batch.images[batch.dotted], batch.points[batch.dotted], strict=True
+        ):
+            np.testing.assert_allclose(points[0], spot_centre(image), atol=0.5)
+
+
+@pytest.mark.parametrize("index", range(5))
+def test_generated_rosettes_are_seeded_and_their_centres_exact(index):
+    image, labels, points = generate_rosette(index)
+    np.testing.assert_array_equal(image, generate_rosette(index).image)
+    assert not np.array_equal(image, generate_rosette(index, seed=1).image)
+    centres = ndimage.center_of_mass(labels > 0, labels, range(1, labels.max() + 1))
+    np.testing.assert_allclose(points, np.flip(centres, axis=1) + 0.5)
+    red, green, _ = image[points[:, 1].astype(int), points[:, 0].astype(int)].T
+    assert (green > red).all()

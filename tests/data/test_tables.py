@@ -1,0 +1,66 @@
+import pytest
+
+from leafjax import LeafjaxError
+from leafjax.data import tables
+from leafjax.data.tables import read_headerless_counts, read_table
+
+
+def read_points(tmp_path, content):
+    path = tmp_path / "points.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    rows = read_table(path, ["image", "x", "y"])
+    return [(row.text("image"), row.number("x"), row.whole_number("y")) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "image,x,y\né.png,1.5,2\n",
+        "\ufeffImage;X;Y\r\né.png;1,5;2,0\r\n;;\r\n",
+        'My dots, 2026\n\n y , File name, x,notes\n2, é.png, "1,5","a, b"\n\n',
+        "sep=;\nimage;x;y;;\né.png;1.5;2;;\nimage;x;y;;\n",
+        "image,x,y\ré.png,15e-1,2",
+        "image\tx\ty\né.png\t1.5\t2\n".encode("utf-16"),
+        "image;x;y\né.png;1,5;2\n".encode("cp1252"),
+    ],
+)
+def test_spreadsheet_habits_give_the_clean_result(tmp_path, content):
+    assert read_points(tmp_path, content) == [("é.png", 1.5, 2)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no header line"),
+        ("image,x\na,1\n", "no header line"),
+        ("image,x,y,X\na,1,2,3\n", "more than one x"),
+        ("image,x,y\n\na,one,2\n", "line 3: x 'one' is not a plain number"),
+        ("image,x,y\na,1e999,2\n", "not a plain number"),
+        ("image,x,y\na,1,-2\n", "not a whole number"),
+        ("image,x,y\na,1,2.5\n", "not a whole number"),
+        ("image,x,y\na,1,5,2\n", "more cells"),
+        ("image;x;y\na;1,234;2\n", "thousands"),
+        ("image;x;y\na;1.234;2\na;0,5;2\n", "thousands"),
+        ("image;x;y\na;1;2.000\n", "thousands"),
+        (bytes(range(256)) * 9, "not a text table|no header"),
+    ],
+)
+def test_faults_name_their_cause(tmp_path, content, cause):
+    with pytest.raises(LeafjaxError, match=cause):
+        read_points(tmp_path, content)
+
+
+def test_other_numbers_settle_the_decimal_mark(tmp_path):
+    assert read_points(tmp_path, "image;x;y\na;1,234;2\na;0,5;2\n")[0] == ("a", 1.234, 2)
+
+
+def test_an_oversized_table_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_TABLE_BYTES", 5)
+    with pytest.raises(LeafjaxError, match="larger than"):
+        read_points(tmp_path, "image,x,y\n")
+
+
+@pytest.mark.parametrize("top", ["", "file;leaves\n", "Set A1\n\n"])
+def test_the_challenges_table_keeps_its_first_row(tmp_path, top):
+    (tmp_path / "A1.csv").write_text(top + "p1_rgb.png; 15\np2_rgb.png;0\n")
+    assert [r.whole_number("count") for r in read_headerless_counts(tmp_path / "A1.csv")] == [15, 0]

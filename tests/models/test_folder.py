@@ -1,0 +1,40 @@
+import json
+
+import chex
+import pytest
+
+import leafjax
+from leafjax.models.folder import save_model
+
+
+@pytest.fixture
+def folder(tmp_path, tiny, random_model):
+    save_model(random_model(tiny().model), tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", ["drn", "msr", "baseline"])
+def test_round_trip(name, tmp_path, tiny, random_model):
+    model = random_model(tiny(name).model)
+    save_model(model, tmp_path)
+    loaded = leafjax.load_model(tmp_path)
+    assert loaded.config == model.config
+    chex.assert_trees_all_equal(loaded.variables, model.variables)
+
+
+@pytest.mark.parametrize("file", ["model.json", "weights.safetensors"])
+def test_a_truncated_file_is_refused(folder, file):
+    (folder / file).write_bytes((folder / file).read_bytes()[:-20])
+    with pytest.raises(leafjax.LeafjaxError, match="not a whole model folder"):
+        leafjax.load_model(folder)
+
+
+def test_a_newer_format_and_foreign_weights_are_refused(folder):
+    description = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(description | {"format_version": 99}))
+    with pytest.raises(leafjax.LeafjaxError, match="newer leafjax"):
+        leafjax.load_model(folder)
+    description["config"]["width"] = 9
+    (folder / "model.json").write_text(json.dumps(description))
+    with pytest.raises(leafjax.LeafjaxError, match="do not fit"):
+        leafjax.load_model(folder)

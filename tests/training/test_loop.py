@@ -1,0 +1,125 @@
+import dataclasses
+import logging
+import struct
+
+import chex
+import numpy as np
+import pytest
+from tensorboardX.proto.event_pb2 import Event
+
+from leafjax import LeafjaxError, predict
+from leafjax.data import pipeline
+from leafjax.experiments.runs import training_data
+from leafjax.training import loop
+from leafjax.training.config import TrainConfig
+from leafjax.training.progress import Progress
+
+
+@pytest.fixture(scope="module")
+def photos(tiny):
+    return training_data(tiny())
+
+
+@pytest.fixture(scope="module")
+def fit(photos):
+    def fit(experiment, folder, photos=photos):
+        samples = list(photos)
+        train, validation = ({s: photos[s] for s in part} for part in (samples[4:], samples[:4]))
+        return loop.fit(experiment.model, experiment.train, train, validation, folder)
+
+    return fit
+
+
+def curve(folder, tag):
+    points = {}
+    for path in sorted((folder / "tensorboard").iterdir()):
+        data = path.read_bytes()
+        while data:
+            (length,) = struct.unpack("<Q", data[:8])
+            event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+            points.update((event.step, v.simple_value) for v in event.summary.value if v.tag == tag)
+    return points
+
+
+def checkpoint_steps(folder):
+    return [int(path.name) for path in (folder / "checkpoints").iterdir()]
+
+
+def test_a_lengthened_run_at_a_steady_rate_equals_an_unbroken_one(tiny, fit, tmp_path):
+    experiment = tiny(train__decay=False)
+    unbroken = fit(experiment, tmp_path / "a")
+    fit(experiment.override({"train.steps": 3}), tmp_path / "b")  # stops between two validations
+    for _ in range(2):  # the second time there is nothing left to do
+        chex.assert_trees_all_equal(fit(experiment, tmp_path / "b").variables, unbroken.variables)
+    losses = [curve(tmp_path / run, "train/heatmap_loss") for run in "ab"]
+    assert losses[0] == losses[1]
+    assert list(losses[0]) == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("name", ["drn", "msr", "baseline"])
+def test_every_model_learns(name, tiny, fit, photos, tmp_path):
+    experiment = tiny(name, train__steps=80, train__validate_every=40, train__learning_rate=3e-3)
+    model = fit(experiment, tmp_path)
+    losses = list(curve(tmp_path, f"train/{'heatmap' if name == 'drn' else 'count'}_loss").values())
+    assert np.mean(losses[-12:]) < 0.8 * np.mean(losses[:6])
+    train = list(photos)[4:]
+    estimates = [prediction.estimate for prediction in predict(model, [s.file for s in train])]
+    assert np.corrcoef(estimates, [sample.count for sample in train])[0, 1] > 0.5
+
+
+def test_early_stopping_returns_the_best_weights(tiny, fit, tmp_path, monkeypatch):
+    def run(steps, losses):
+        scripted, finite = iter(losses), loop._finite
+
+        def with_scripted_loss(metrics, where):
+            values = finite(metrics, where)
+            return values | {"loss": next(scripted)} if "validation" in where else values
+
+        with monkeypatch.context() as patch:
+            patch.setattr(loop, "_finite", with_scripted_loss)
+            experiment = tiny(train__steps=steps, train__patience=2, train__decay=False)
+            return fit(experiment, tmp_path / str(steps))
+
+    stopped = run(100, [3, 1, 2, 2])
+    assert checkpoint_steps(tmp_path / "100") == [8]
+    chex.assert_trees_all_equal(stopped.variables, run(4, [3, 1]).variables)
+    assert (
+        stopped.variables["params"]["count"]["bias"]
+        != run(8, [4, 3, 2, 1]).variables["params"]["count"]["bias"]
+    )
+
+
+def test_a_plateau_halves_the_rate():
+    progress, factors = Progress(), []
+    for error in (5, 6, 6, 4, 4, 4, 4, 4):
+        progress = progress.after_validation(error, TrainConfig(plateau=2))
+        factors.append(progress.rate_factor)
+    assert factors == [1, 1, 0.5, 0.5, 0.5, 0.25, 0.25, 0.125]
+
+
+def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
+    tiny, fit, tmp_path, monkeypatch
+):
+    def poisoned(*args, **kwargs):
+        def poison(index, pair):
+            indices, batch = pair
+            return indices, batch._replace(counts=batch.counts * (np.nan if index == 3 else 1))
+
+        return pipeline.training_batches(*args, **kwargs).map_with_index(poison)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "training_batches", poisoned)
+        with pytest.raises(LeafjaxError, match=r"step 4, on rosette.*count_loss is nan.*step 2 is"):
+            fit(tiny(), tmp_path / "a")
+    assert checkpoint_steps(tmp_path / "a") == [2]
+    mended, unbroken = fit(tiny(), tmp_path / "a"), fit(tiny(), tmp_path / "b")
+    chex.assert_trees_all_equal(mended.variables, unbroken.variables)
+
+
+def test_counts_alone_train_msr_but_not_drn(tiny, fit, photos, tmp_path, caplog):
+    undotted = {dataclasses.replace(sample, points=None): photo for sample, photo in photos.items()}
+    with caplog.at_level(logging.INFO):
+        fit(tiny("msr", train__steps=2), tmp_path / "msr", undotted)
+    assert "Best: step 2" in caplog.text
+    with pytest.raises(LeafjaxError, match="needs dots"):
+        fit(tiny(), tmp_path / "drn", undotted)
