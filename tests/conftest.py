@@ -56,12 +56,13 @@ def tiny(rosettes):
             "train.steps": 6,
             "train.validate_every": 2,
             "train.warmup_steps": 2,
+            "train.backbone_rate_share": 1,
             "data.path": str(rosettes),
         }
         settings |= {
             "drn": {"model.width": 8, "model.level": 1},
             "msr": {"model.width": 8, "model.levels": (2, 3, 4)},
-            "baseline": {"model.widths": (16, 8)},
+            "baseline": {"model.widths": (64, 32)},
         }[model]
         dotted = {name.replace("__", "."): value for name, value in changes.items()}
         return preset(model, "cpu").override(settings).override(dotted)

@@ -9,6 +9,8 @@ from pydantic import Field
 from leafjax.data.sample import Image, Points
 from leafjax.settings import Settings
 
+_QUARTER_TURN = np.array([[0, -1], [1, 0]])
+
 
 class AugmentConfig(Settings, frozen=True):
     rotation: float = Field(default=0.2, ge=0, le=math.pi)
@@ -19,6 +21,8 @@ class AugmentConfig(Settings, frozen=True):
     """The share of examples that are turned and zoomed. The others stay as sharp as the images
     that the model will be given."""
     flips: bool = True
+    quarter_turns: bool = False
+    """For square images only, which lose nothing by them."""
 
 
 NO_AUGMENTATION = AugmentConfig(warped_share=0, flips=False)
@@ -28,6 +32,7 @@ def augment(
     image: Image, points: Points, config: AugmentConfig, rng: np.random.Generator
 ) -> tuple[Image, Points]:
     """Zooms out where a point would leave the frame, so that the count stays true."""
+    height, width = image.shape[:2]
     linear = np.eye(2)
     if rng.random() < config.warped_share:
         angle = rng.uniform(-config.rotation, config.rotation)
@@ -35,8 +40,9 @@ def augment(
         linear = np.array([[cos, -sin], [sin, cos]]) * (1 + config.zoom * rng.uniform(-1, 1))
     if config.flips:
         linear *= rng.choice([-1, 1], size=(2, 1))
+    if config.quarter_turns and height == width:
+        linear @= np.linalg.matrix_power(_QUARTER_TURN, int(rng.integers(4)))
 
-    height, width = image.shape[:2]
     middle = np.array([width, height]) / 2
     reach = np.abs((points - middle) @ linear.T) / middle
     linear /= reach.max(initial=1.0)

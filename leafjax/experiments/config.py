@@ -1,6 +1,5 @@
 """An experiment's config, and the presets that the files in configs/ start from."""
 
-import math
 import runpy
 from pathlib import Path
 from typing import Any
@@ -38,30 +37,26 @@ _CPU: dict[str, Any] = {
     },
     "train.batch_size": 2,
     "train.learning_rate": 7e-4,
-    "train.backbone_rate_share": 0.2,
+    "train.backbone_rate_share": 0.25,
     "train.warmup_steps": 50,
     "train.decay": True,
     "train.gradient_clip": 1.0,
     "train.validate_every": 250,
-    "train.augment.rotation": math.pi,
-    "train.augment.warped_share": 0.6,
+    "train.augment.quarter_turns": True,
+    "train.augment.warped_share": 0.2,
     "split.validation_share": 0.15,
 }
 _CPU_BY_MODEL: dict[str, dict[str, Any]] = {
     "drn": {
         "model.level": 1,
-        "model.width": 32,
-        "model.pooled_gain": 32,
-        "model.count_weight": 2,
-        "train.learning_rate": 1.5e-3,
-        "train.steps": 2000,
+        "model.width": 24,
+        "model.pooled_gain": 16,
+        "model.count_weight": 10,
+        "train.learning_rate": 1e-3,
+        "train.steps": 2250,
     },
-    "msr": {
-        "model.levels": (2, 3, 4, 5, 6),
-        "model.width": 64,
-        "train.steps": 1250,
-    },
-    "baseline": {"train.steps": 1250},
+    "msr": {"model.width": 64, "train.steps": 1500},
+    "baseline": {"train.steps": 1500},
 }
 
 

@@ -18,6 +18,9 @@ from leafjax.models.resnet import ResNet
 from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
 from leafjax.ops.losses import heatmap_loss
 
+_SEEDLING_COUNT = 5.0
+"""The regressor's first bias. From 0 it would draw this offset from the background's features."""
+
 GaussianSize = Annotated[int, Field(ge=1, le=63)]
 
 
@@ -104,4 +107,6 @@ class DRN(nn.Module):
             return detected
         if self.config.count_from == "both":
             pooled = jnp.column_stack([pooled, detected])
-        return nn.Dense(1, kernel_init=nn.initializers.zeros, name="count")(pooled)[:, 0]
+        start = nn.initializers.constant(_SEEDLING_COUNT)
+        dense = nn.Dense(1, kernel_init=nn.initializers.zeros, bias_init=start, name="count")
+        return dense(pooled)[:, 0]

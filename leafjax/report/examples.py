@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import jax.numpy as jnp
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -55,8 +56,8 @@ def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
     if heatmap is None or stride is None:
         return
     if sample.points is not None:
-        present = np.ones(len(sample.points), bool)
-        cells = sample.points * scale / stride
+        present = jnp.ones(len(sample.points), bool)
+        cells = jnp.asarray(sample.points * scale / stride)
         true = gaussian_heatmap(cells, present, shape=heatmap.shape, size=_LAST_GAUSSIAN_SIZE)
         show(panels[1], np.asarray(true), "True heat map")
     show(panels[2], heatmap, "Predicted heat map")

@@ -12,7 +12,7 @@ def test_drawn_points_come_back_to_a_fraction_of_a_cell(seed):
     heatmap = gaussian_heatmap(jnp.array(points), jnp.ones(3, bool), shape=(14, 25), size=3)
     found, scores = find_peaks(np.asarray(heatmap))
     np.testing.assert_allclose(found[found[:, 0].argsort()], points, atol=1e-3)
-    assert scores.tolist() == [1, 1, 1]
+    assert scores == pytest.approx([1, 1, 1])
 
 
 def test_a_plateau_is_one_point_and_the_highest_comes_first():

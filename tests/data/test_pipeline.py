@@ -15,7 +15,7 @@ from leafjax.data.rosettes import generate_rosette
 from leafjax.data.sample import Sample
 from leafjax.models.inputs import InputConfig
 
-ANY_TURN = AugmentConfig(rotation=math.pi, zoom=0.3)
+ANY_TURN = AugmentConfig(rotation=math.pi, zoom=0.3, quarter_turns=True)
 
 
 def red_spot(shape, x, y, radius=4):
@@ -36,12 +36,23 @@ def test_points_move_with_their_pixels_and_stay_in_the_frame(seed):
     assert ((moved > -1e-9) & (moved < [100 + 1e-9, 60 + 1e-9])).all()
 
 
+def test_unwarped_squares_take_all_eight_exact_symmetries():
+    config, rng = AugmentConfig(warped_share=0, quarter_turns=True), np.random.default_rng(0)
+    image, seen = red_spot((40, 40), 8, 14), set()
+    for _ in range(60):
+        turned, (point,) = augment(image, np.array([[8.5, 14.5]]), config, rng)
+        np.testing.assert_array_equal(turned, red_spot((40, 40), *map(int, point)))
+        seen.add(tuple(point))
+    assert len(seen) == 8
+
+
 @pytest.fixture(scope="module")
 def batches():
     shapes = [(100, 100), (90, 150), (200, 120), (70, 300), (64, 64)]
-    point = np.array([[40.5, 30.5]])
+    # The corner keeps the spot whole within the frame.
+    point = np.array([[40.5, 30.5], [0, 0]])
     samples = [
-        Sample(str(i), encode_png(red_spot(shape, 40, 30, 8)), "set", 1, point if i else None)
+        Sample(str(i), encode_png(red_spot(shape, 40, 30, 8)), "set", 2, point if i else None)
         for i, shape in enumerate(shapes)
     ]
     photos, size = check_samples(samples), InputConfig(short_side=64, long_side=128)

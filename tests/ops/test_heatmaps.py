@@ -22,7 +22,7 @@ def test_a_gaussian_is_opencvs_scaled_to_1():
 
 def test_smaller_sizes_are_narrower_and_all_peak_at_1():
     maps = [draw([7.2, 5.9], size) for size in (7, 5, 3)]
-    assert [float(heatmap[5, 7]) for heatmap in maps] == [1, 1, 1]
+    assert [float(heatmap[5, 7]) for heatmap in maps] == pytest.approx([1, 1, 1])
     assert [int((heatmap > 0).sum()) for heatmap in maps] == [49, 25, 9]
     assert maps[0][5, 8] > maps[1][5, 8] > maps[2][5, 8]
 

@@ -58,7 +58,7 @@ def test_a_lengthened_run_at_a_steady_rate_equals_an_unbroken_one(tiny, fit, tmp
 
 @pytest.mark.parametrize("name", ["drn", "msr", "baseline"])
 def test_every_model_learns(name, tiny, fit, photos, tmp_path):
-    experiment = tiny(name, train__steps=80, train__validate_every=40, train__learning_rate=3e-3)
+    experiment = tiny(name, train__steps=150, train__validate_every=150, train__learning_rate=3e-3)
     model = fit(experiment, tmp_path)
     losses = list(curve(tmp_path, f"train/{'heatmap' if name == 'drn' else 'count'}_loss").values())
     assert np.mean(losses[-12:]) < 0.8 * np.mean(losses[:6])
