@@ -22,7 +22,9 @@ def check_samples(samples: Sequence[Sample]) -> dict[Sample, Fingerprint]:
     for sample in samples:
         dots = 0 if sample.points is None else len(sample.points)
         if sample.count not in (None, dots) and sample.set_name in dotted_sets:
-            log.warning("%s: the count is %d but it has %d dots", sample.name, sample.count, dots)
+            log.warning(
+                "%s: the count is %d but its dots number %d", sample.name, sample.count, dots
+            )
     raise_if_any([result for result in results if isinstance(result, str)], "the data")
     return {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Fingerprint)}
 

@@ -53,7 +53,7 @@ def read_set(folder: Path, root: Path) -> list[Sample]:
         points = _points(dots[image]) if image in dots else None
         mask = files.get("labels", folder / "labels") / name.with_suffix(".png")
         labels = masks.read_labels(mask) if mask.is_file() else None
-        if not dots and labels is not None and count is not None:
+        if not dots and labels is not None and (image in counts or not counts):
             points = masks.centres_of_labels(labels)
         if count is None and points is not None:
             count = len(points)

@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 MODEL_FOLDER = "model"
 _RECORD_FILE = "experiment.json"
 _SPLIT_FILE = "split.json"
-_MAY_CHANGE = ("train.steps", "train.epochs", "data.")  # the data is compared by its content
+_LENGTHS = ("train.steps", "train.epochs")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,19 +39,18 @@ def run_folder(workdir: Path, fold: int | None) -> Path:
 def claim(workdir: Path, experiment: Experiment, dataset: Dataset) -> None:
     """Record the experiment, unless the workdir holds the work of another one."""
     data_digest = digest(dataset)
-    if (workdir / _RECORD_FILE).exists():
+    has_record = (workdir / _RECORD_FILE).exists()
+    has_work = any(workdir.glob("*/checkpoints/*")) or any(workdir.glob(f"*/{MODEL_FOLDER}"))
+    if has_record or has_work:
         earlier, earlier_digest = _read_record(workdir)
-        if any(workdir.glob("*/checkpoints/*")) or any(workdir.glob(f"*/{MODEL_FOLDER}")):
-            changes = _changes(earlier, experiment)
-            if earlier_digest != data_digest:
-                changes.append(f"its images or labels were other ones ({earlier.data.path})")
-            if changes:
-                raise LeafjaxError(
-                    f"{workdir} was made with another config: {'; '.join(changes)}. "
-                    "Nothing was changed. Choose another --workdir."
-                )
-    elif any(workdir.glob("*/checkpoints")) or any(workdir.glob(f"*/{MODEL_FOLDER}")):
-        raise LeafjaxError(f"{workdir} holds runs but no {_RECORD_FILE}. Choose another --workdir.")
+        changes = _changes(earlier, experiment)
+        if earlier_digest != data_digest:
+            changes.append("it had other images or labels")
+        if changes and has_work:
+            raise LeafjaxError(
+                f"{workdir} was made with another config: {'; '.join(changes)}. "
+                "Nothing was changed. Choose another --workdir."
+            )
     if experiment.data.path is not None:
         experiment = experiment.override({"data.path": str(Path(experiment.data.path).resolve())})
     record = {"config": experiment.model_dump(), "data_digest": data_digest}
@@ -106,8 +105,14 @@ def _changes(earlier: Experiment, now: Experiment) -> list[str]:
     if earlier.model.name != now.model.name:
         return [f"model.name was {earlier.model.name}, not {now.model.name}"]
     before = earlier.flat()
+
+    def may_change(name: str, value: Any) -> bool:
+        if name in _LENGTHS:
+            return None in (value, before[name]) or value > before[name]
+        return name.startswith("data.")  # the data is compared by its content
+
     return [
         f"{name} was {before[name]}, not {value}"
         for name, value in now.flat().items()
-        if value != before[name] and not name.startswith(_MAY_CHANGE)
+        if value != before[name] and not may_change(name, value)
     ]

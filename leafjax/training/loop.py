@@ -65,7 +65,8 @@ def fit(
             step = manager.latest_step()
             kept = f"The checkpoint of step {step} is kept" if step else "There is no checkpoint"
             raise LeafjaxError(
-                f"Training stopped {error}. {kept}. Try a lower --config.train.learning_rate."
+                f"Training stopped {error}. {kept}. "
+                "Try a lower --config.train.learning_rate in a new workdir."
             ) from error
         finally:
             monitor.close()

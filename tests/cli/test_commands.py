@@ -102,6 +102,7 @@ def test_a_submission_has_every_image_and_leaves_the_scores(workdir, rosettes, t
 def test_another_config_or_other_labels_are_refused(config, workdir, rosettes, tmp_path, refusal):
     before, arguments = contents(workdir), [f"--workdir={workdir}", "--fold=0"]
     assert "train.seed was 0, not 1" in refusal(train, config, *arguments, "--config.train.seed=1")
+    assert "train.steps was 6, not 5" in refusal(train, config, *arguments, "--steps=5")
     assert "was drn, not msr" in refusal(train, f"{config}:msr", *arguments)
     moved = shutil.copytree(rosettes, tmp_path / "moved")
     original = (moved / "points.csv").read_text()

@@ -70,13 +70,14 @@ def test_counts_that_disagree_with_their_dots_are_kept_and_named(read, caplog):
     )
     assert (a.count, b.count, b.points) == (2, 4, None)
     assert caplog.messages == [
-        "a.png: the count is 2 but it has 1 dots",
-        "b.JPG: the count is 4 but it has 0 dots",
+        "a.png: the count is 2 but its dots number 1",
+        "b.JPG: the count is 4 but its dots number 0",
     ]
 
 
-def test_masks_give_the_plants_size_and_stand_in_for_dots(rosettes, tmp_path):
-    shutil.copytree(rosettes, tmp_path / "set", ignore=shutil.ignore_patterns("points.csv"))
+@pytest.mark.parametrize("left_out", ["points.csv", "*.csv"])
+def test_masks_give_the_plants_size_and_stand_in_for_dots(rosettes, tmp_path, left_out):
+    shutil.copytree(rosettes, tmp_path / "set", ignore=shutil.ignore_patterns(left_out))
     for dotted, masked in zip(read_samples(rosettes), read_samples(tmp_path), strict=True):
         np.testing.assert_allclose(masked.points, dotted.points, atol=0.01)
         assert np.ptp(dotted.points, axis=0).max() < masked.plant_side < 64
