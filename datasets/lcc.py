@@ -10,7 +10,7 @@ from leafjax.data.sample import Sample
 from leafjax.data.tfds import SampleBuilder, to_record
 
 
-class Builder(SampleBuilder, skip_registration=True):
+class Builder(SampleBuilder):
     """Top views of Arabidopsis and tobacco from the CVPPP 2017 Leaf Counting Challenge.
 
     Made and labelled by Scharr et al. 2014, Minervini et al. 2016, and Bell and Dee 2016.

@@ -14,7 +14,7 @@ from leafjax.data.tfds import SampleBuilder, to_record
 SPLITS = {"train": range(300), "test": range(300, 400)}
 
 
-class Builder(SampleBuilder, skip_registration=True):
+class Builder(SampleBuilder):
     """Generated top views of potted rosettes, 256 pixels square, with exact leaf centres."""
 
     name = "rosettes"

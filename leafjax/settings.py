@@ -28,7 +28,7 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
 
     def flat(self) -> dict[str, Any]:
         """Every value by its dotted name."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in self:
             if isinstance(value, Settings):
                 values |= {f"{name}.{inner}": item for inner, item in value.flat().items()}

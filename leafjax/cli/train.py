@@ -34,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         dataset = training_data(experiment)
         if args.sizes:
-            folds = "all" if args.fold is None else args.fold
-            scores = learning_curve(experiment, dataset, workdir, folds, args.sizes)
+            scores = learning_curve(experiment, dataset, workdir, args.fold, args.sizes)
             print(scores_table({f"trained on {size}": scores[size] for size in scores}))
             return
         train_runs(experiment, dataset, workdir, args.fold)

@@ -47,7 +47,7 @@ def _find_sets(folder: Path, depth: int) -> dict[Path, ModuleType]:
     for layout in LAYOUTS:
         if layout.holds_set(folder):
             return {folder: layout}
-    found = {}
+    found: dict[Path, ModuleType] = {}
     for child in sorted(folder.iterdir()) if depth else []:
         if child.is_dir() and not child.name.startswith((".", "__MACOSX")):
             found |= _find_sets(child, depth - 1)

@@ -62,4 +62,4 @@ def row_by_image(rows: Iterable[Row], images: list[Path], folder: Path) -> dict[
 
 def _parts(name: str) -> tuple[str, ...]:
     # Windows paths accept both kinds of slash; macOS stores accents decomposed.
-    return PureWindowsPath(unicodedata.normalize("NFC", name).casefold()).parts
+    return PureWindowsPath(unicodedata.normalize("NFKC", name).casefold()).parts

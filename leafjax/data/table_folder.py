@@ -48,7 +48,7 @@ def read_set(folder: Path, root: Path) -> list[Sample]:
     samples = []
     for image in images:
         name = image.relative_to(image_folder)
-        row = counts.get(image, Row("", {}, decimal_comma=False))
+        row = counts.get(image, Row("", {}))
         count = row.whole_number("count")
         points = _points(dots[image]) if image in dots else None
         mask = files.get("labels", folder / "labels") / name.with_suffix(".png")

@@ -26,7 +26,11 @@ _COLUMN_SPELLINGS = {
     "plantid": "plant",
 }
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'\s])\d{3}(?!(?P=mark))[.,]\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+Line = tuple[int, list[str]]
+"""A line's number and its cells."""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -34,8 +38,8 @@ class Row:
     where: str
     """The file and line, for messages."""
     cells: dict[str, str]
-    decimal_comma: bool
-    """Whether the table holds a number in which a comma can only be the decimal mark."""
+    decimal_mark: str | None = None
+    """The one that the table as a whole shows, if it does."""
 
     def text(self, column: str) -> str | None:
         value = self.cells.get(column, "")
@@ -44,9 +48,11 @@ class Row:
     def number(self, column: str) -> float | None:
         if (text := self.text(column)) is None:
             return None
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped["mark"], "")
         if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
             raise self.fault(column, "is not a plain number")
-        if _MAYBE_THOUSANDS.fullmatch(text) and ("," in text) != self.decimal_comma:
+        if _MAYBE_THOUSANDS.fullmatch(text) and text[-4] != self.decimal_mark:
             raise self.fault(column, "may have a decimal mark or a thousands separator")
         return value
 
@@ -69,14 +75,14 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     def is_header(cells: list[str]) -> bool:
         return set(required) <= set(map(_column_name, cells))
 
-    lines = _lines_from(path, is_header)
+    lines, separator = _lines_from(path, is_header)
     if not lines:
         raise LeafjaxError(f"{path} has no header line with the columns {', '.join(required)}.")
     columns = [_column_name(cell) for cell in lines[0][1]]
     for column in filter(None, columns):
         if columns.count(column) > 1:
             raise LeafjaxError(f"{path} has more than one {column} column.")
-    return _rows(path, columns, [line for line in lines if line[1] != lines[0][1]])
+    return _rows(path, columns, [line for line in lines if line[1] != lines[0][1]], separator)
 
 
 def read_headerless_counts(path: Path) -> list[Row]:
@@ -86,11 +92,11 @@ def read_headerless_counts(path: Path) -> list[Row]:
         filled = [cell for cell in cells if cell]
         return len(filled) > 1 and filled[0].lower().endswith(IMAGE_SUFFIXES)
 
-    lines = _lines_from(path, names_image)
+    lines, separator = _lines_from(path, names_image)
     if not lines:
         raise LeafjaxError(f"{path} has no line of the form plant001_rgb.png,15.")
     margin = next(index for index, cell in enumerate(lines[0][1]) if cell)
-    return _rows(path, [""] * margin + ["image", "count"], lines)
+    return _rows(path, [""] * margin + ["image", "count"], lines, separator)
 
 
 def _column_name(cell: str) -> str:
@@ -98,7 +104,7 @@ def _column_name(cell: str) -> str:
     return _COLUMN_SPELLINGS.get(name, name)
 
 
-def _lines_from(path: Path, is_first: Callable[[list[str]], bool]) -> list[tuple[int, list[str]]]:
+def _lines_from(path: Path, is_first: Callable[[list[str]], bool]) -> tuple[list[Line], str]:
     """Numbered, non-empty lines from the first wanted one, split by the separator that shows it."""
     if path.stat().st_size > MOST_TABLE_BYTES:
         raise LeafjaxError(f"{path} is larger than {MOST_TABLE_BYTES:,} bytes.")
@@ -113,22 +119,27 @@ def _lines_from(path: Path, is_first: Callable[[list[str]], bool]) -> list[tuple
         try:
             for _, line in zip(range(_MOST_TITLE_ROWS), lines, strict=False):
                 if is_first(line[1]):
-                    return [line, *lines]
+                    return [line, *lines], separator
         except csv.Error as error:
             raise LeafjaxError(f"{path}, line {reader.line_num}: {error}.") from error
-    return []
+    return [], ""
 
 
-def _rows(path: Path, columns: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:
-    decimal_comma = any(
-        "," in cell and _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
-        for _, cells in lines
-        for cell in cells
-    )
+def _decimal_mark(lines: list[Line], separator: str) -> str | None:
+    numbers = (cell for _, cells in lines for cell in cells if _NUMBER.fullmatch(cell))
+    clear = "".join(number for number in numbers if not _MAYBE_THOUSANDS.fullmatch(number))
+    marks = {mark for mark in ".," if mark in clear}
+    if not marks and separator != ";":  # semicolons come from where 1.234 is a thousand
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _rows(path: Path, columns: list[str], lines: list[Line], separator: str) -> list[Row]:
+    decimal_mark = _decimal_mark(lines, separator)
     rows = []
     for number, cells in lines:
         where = f"{path}, line {number}"
         if any(cells[len(columns) :]):
             raise LeafjaxError(f"{where}: more cells than the table's {len(columns)} columns.")
-        rows.append(Row(where, dict(zip(columns, cells, strict=False)), decimal_comma))
+        rows.append(Row(where, dict(zip(columns, cells, strict=False)), decimal_mark))
     return rows

@@ -17,7 +17,7 @@ from leafjax.errors import LeafjaxError
 _UNKNOWN = -1
 
 
-class SampleBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class SampleBuilder(tfds.core.GeneratorBasedBuilder):
     """The base of the builders in datasets/: ArrayRecord files of `to_record`'s records."""
 
     def __init__(self, **options: Any) -> None:
@@ -61,7 +61,8 @@ def read_builder(file: Path, download: Path | None) -> list[Sample]:
     """Prepare the `Builder` in `file`, once, and read all its splits."""
     if not file.is_file():
         raise LeafjaxError(f"There is no TFDS builder {file}.")
-    builder_class = runpy.run_path(str(file))["Builder"]
+    with tfds.core.registered.skip_registration():  # a name may be registered only once
+        builder_class = runpy.run_path(str(file))["Builder"]
     if bool(builder_class.MANUAL_DOWNLOAD_INSTRUCTIONS) != (download is not None):
         raise LeafjaxError(f"{file} {'takes no' if download else 'needs a'} data folder.")
     builder = builder_class(data_dir=_cache(file, download))

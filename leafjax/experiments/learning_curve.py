@@ -18,7 +18,7 @@ def learning_curve(
     experiment: Experiment, dataset: Dataset, workdir: Path, folds: Folds, sizes: Sequence[int]
 ) -> dict[int, dict[str, Any]]:
     """Train each size in a workdir of its own, and score all on the same held-out images."""
-    scores = {}
+    scores, folds = {}, "all" if folds is None else folds
     # Largest first, so that a size that the data cannot give is refused before any training.
     for size in sorted(set(sizes), reverse=True):
         sized, folder = experiment.override({"split.train_size": size}), workdir / f"size{size}"

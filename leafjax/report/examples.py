@@ -31,7 +31,7 @@ def examples_figure(results: Sequence[Result], model_of: ModelOf) -> Figure:
     figure = Figure((columns * _PANEL_INCHES, rows * (_PANEL_INCHES + 0.4)), layout="constrained")
     panels = figure.subplots(rows, columns, squeeze=False).reshape(len(ranks), -1)
     for row, rank in zip(panels, ranks, strict=True):
-        _draw_example(row, ranked[rank], model_of(ranked[rank].sample))
+        _draw_example(list(row), ranked[rank], model_of(ranked[rank].sample))
     return figure
 
 
@@ -45,7 +45,8 @@ def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
         frame = (0, picture.shape[1], picture.shape[0], 0)
         axes.imshow(picture, extent=frame, cmap="magma", vmin=0, vmax=1)
         if points is not None:
-            axes.scatter(*(points * scale).T, s=12, c="#ff2d6f", edgecolors="w", linewidths=0.4)
+            x, y = points.T * scale
+            axes.scatter(x, y, s=12, c="#ff2d6f", edgecolors="w", linewidths=0.4)
         axes.set_title(title, fontsize=9, parse_math=False)
 
     for axes in panels:

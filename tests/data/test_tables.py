@@ -41,6 +41,7 @@ def test_spreadsheet_habits_give_the_clean_result(tmp_path, content):
         ("image,x,y\na,1,5,2\n", "more cells"),
         ("image;x;y\na;1,234;2\n", "thousands"),
         ("image;x;y\na;1.234;2\na;0,5;2\n", "thousands"),
+        ("image;x;y\na;1.234;2\n", "thousands"),
         ("image;x;y\na;1;2.000\n", "thousands"),
         (bytes(range(256)) * 9, "not a text table|no header"),
     ],
@@ -52,6 +53,11 @@ def test_faults_name_their_cause(tmp_path, content, cause):
 
 def test_other_numbers_settle_the_decimal_mark(tmp_path):
     assert read_points(tmp_path, "image;x;y\na;1,234;2\na;0,5;2\n")[0] == ("a", 1.234, 2)
+
+
+@pytest.mark.parametrize("text", ["1,234.25", "1.234,25", "1\xa0234,25", "1'234.25"])
+def test_thousands_are_clear_beside_a_decimal_mark(tmp_path, text):
+    assert read_points(tmp_path, f"image;x;y\na;{text};2\n") == [("a", 1234.25, 2)]
 
 
 def test_an_oversized_table_is_refused(tmp_path, monkeypatch):
