@@ -18,9 +18,9 @@ run drn_detections drn --steps=1000 --config.model.count_from=detections
 run drn_features drn --steps=1000 --config.model.count_from=features
 run drn_last_stage drn --steps=1000 --config.model.supervise=last
 run drn_one_size drn --steps=1000 --config.model.gaussian_sizes=3,3,3,3
-run baseline baseline
-run msr_one_level msr --config.model.levels=3
-run msr msr
+run baseline baseline --steps=1300
+run msr_one_level msr --config.model.levels=3 --steps=1300
+run msr msr --steps=1300
 for fusion in least_variance mean; do
     echo "msr_$fusion"
     python evaluate.py --workdir="$out/msr" --fusion="$fusion" --out="$out/msr_$fusion"

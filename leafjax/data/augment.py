@@ -1,4 +1,4 @@
-"""Random turns, zooms and flips that move points with their pixels."""
+"""Random light, turns, zooms and flips that move points with their pixels."""
 
 import math
 
@@ -20,6 +20,8 @@ class AugmentConfig(Settings, frozen=True):
     warped_share: float = Field(default=1.0, ge=0, le=1)
     """The share of examples that are turned and zoomed. The others stay as sharp as the images
     that the model will be given."""
+    exposure: float = Field(default=0.0, ge=0, lt=1)
+    """The largest change of brightness either way. Each colour changes by up to a quarter more."""
     flips: bool = True
     quarter_turns: bool = False
     """For square images only, which lose nothing by them."""
@@ -49,4 +51,7 @@ def augment(
     # OpenCV puts the origin in the middle of the first pixel.
     affine = np.column_stack([linear, (middle - 0.5) - linear @ (middle - 0.5)])
     moved = cv2.warpAffine(image, affine, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    if config.exposure:
+        gains = 1 + config.exposure * (rng.uniform(-1, 1) + rng.uniform(-0.25, 0.25, 3))
+        moved = cv2.transform(moved, np.diag(gains))
     return moved, (points - middle) @ linear.T + middle

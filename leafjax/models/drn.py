@@ -18,6 +18,8 @@ from leafjax.models.resnet import ResNet
 from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
 from leafjax.ops.losses import heatmap_loss
 
+_BACKGROUND_LOGIT = 12.0
+"""The paper's 15 x 0.8, kept for any threshold so that empty cells add up to nearly nothing."""
 _SEEDLING_COUNT = 5.0
 """The regressor's first bias. From 0 it would draw this offset from the background's features."""
 
@@ -33,6 +35,8 @@ class DRNConfig(NetworkConfig, frozen=True):
     """One stage for each size, in cells."""
     supervise: Literal["all", "last"] = "all"
     count_from: Literal["both", "detections", "features"] = "both"
+    threshold: float = Field(default=0.8, gt=0, lt=1)
+    """The height from which a peak counts as a detection."""
     count_weight: NonNegativeFloat = 1.0
     pooled_gain: PositiveFloat = 1.0
     """A fixed factor on the pooled features. A leaf is a tiny share of a map's average, so with
@@ -92,7 +96,9 @@ class DRN(nn.Module):
             heatmaps.append((straight_through_relu(heatmap) * mask)[..., 0])
 
         peaks = smooth_nms(heatmaps[-1])
-        detected = jnp.sum(smooth_step(peaks) * mask[..., 0], axis=(1, 2))
+        steepness = _BACKGROUND_LOGIT / config.threshold
+        found = smooth_step(peaks, threshold=config.threshold, steepness=steepness)
+        detected = jnp.sum(found * mask[..., 0], axis=(1, 2))
         return {
             "count": self._count(config.pooled_gain * masked_mean(x, mask), detected),
             "detected": detected,

@@ -36,6 +36,14 @@ def test_points_move_with_their_pixels_and_stay_in_the_frame(seed):
     assert ((moved > -1e-9) & (moved < [100 + 1e-9, 60 + 1e-9])).all()
 
 
+def test_exposure_changes_the_light_within_its_bounds_and_does_not_wrap():
+    config, rng = AugmentConfig(warped_share=0, flips=False, exposure=0.2), np.random.default_rng(0)
+    image = np.array([[[100] * 3, [255] * 3]], np.uint8)
+    lit = np.array([augment(image, np.zeros((0, 2)), config, rng)[0][0] for _ in range(50)])
+    assert 75 <= lit[:, 0].min() < 90 and 110 < lit[:, 0].max() <= 125
+    assert (lit[:, 1] > lit[:, 0]).all()
+
+
 def test_unwarped_squares_take_all_eight_exact_symmetries():
     config, rng = AugmentConfig(warped_share=0, quarter_turns=True), np.random.default_rng(0)
     image, seen = red_spot((40, 40), 8, 14), set()

@@ -8,6 +8,7 @@ from leafjax.experiments.config import preset
 from leafjax.models.inputs import Batch
 from leafjax.models.msr import LOG_VARIANCE_BOUND
 from leafjax.ops.fusion import FUSIONS
+from leafjax.ops.heatmaps import smooth_nms
 
 IMAGES = np.random.default_rng(0).integers(256, size=(2, 64, 80, 3), dtype=np.uint8)
 WHOLE = np.array([[64, 80]] * 2)
@@ -88,6 +89,14 @@ def test_drn_count_ablations(tiny, random_model):
     chex.assert_trees_all_equal(outputs["count"], outputs["detected"])
     features_only = random_model(tiny(model__count_from="features").model)
     assert features_only.variables["params"]["count"]["kernel"].shape == (8, 1)
+
+
+@pytest.mark.parametrize(("threshold", "steepness"), [(0.8, 15), (0.4, 30)])
+def test_drn_counts_the_peaks_above_its_threshold(threshold, steepness, tiny, random_model):
+    outputs = apply(random_model(tiny(model__threshold=threshold).model))
+    peaks = np.asarray(smooth_nms(outputs["heatmap"]), float)
+    expected = (1 / (1 + np.exp(-steepness * (peaks - threshold)))).sum(axis=(1, 2))
+    np.testing.assert_allclose(outputs["detected"], expected, rtol=1e-3)
 
 
 def gaussian_energy(size, sigma):
