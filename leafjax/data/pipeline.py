@@ -16,6 +16,7 @@ from leafjax.models.inputs import Batch, InputConfig
 
 _CACHE_BYTES = 750_000_000
 _BATCHES_AHEAD = 8
+_MOST_EXAMPLES = 2**48  # Grain overflows on batches of one from a stream with no end
 
 
 def training_batches(
@@ -34,7 +35,7 @@ def training_batches(
     order = grain.MapDataset.range(len(photos)).seed(seed).shuffle().repeat()
     examples = order.random_map(_example_maker(photos, size, augmentation))
     options = grain.ReadOptions(num_threads=min(4, batch_size), prefetch_buffer_size=_BATCHES_AHEAD)
-    return examples[start:].batch(batch_size).to_iter_dataset(options)
+    return examples[start:_MOST_EXAMPLES].batch(batch_size).to_iter_dataset(options)
 
 
 def validation_batches(

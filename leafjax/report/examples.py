@@ -28,7 +28,7 @@ def examples_figure(results: Sequence[Result], model_of: ModelOf) -> Figure:
     ranks = np.unique(np.linspace(0, len(ranked) - 1, _EXAMPLES).round().astype(int))
     finds_centres = ranked[0].prediction.peaks is not None
     rows, columns = (len(ranks), 4) if finds_centres else (1, len(ranks))
-    figure = Figure((columns * _PANEL_INCHES, rows * (_PANEL_INCHES + 0.4)), layout="constrained")
+    figure = Figure((columns * _PANEL_INCHES, rows * (_PANEL_INCHES + 0.6)), layout="constrained")
     panels = figure.subplots(rows, columns, squeeze=False).reshape(len(ranks), -1)
     for row, rank in zip(panels, ranks, strict=True):
         _draw_example(list(row), ranked[rank], model_of(ranked[rank].sample))

@@ -65,8 +65,10 @@ def batches():
     ]
     photos, size = check_samples(samples), InputConfig(short_side=64, long_side=128)
 
-    def take(number, seed=0, start=0):
-        stream = training_batches(photos, size, ANY_TURN, batch_size=2, seed=seed, start=start)
+    def take(number, seed=0, start=0, batch_size=2):
+        stream = training_batches(
+            photos, size, ANY_TURN, batch_size=batch_size, seed=seed, start=start
+        )
         return list(itertools.islice(stream, number))
 
     return take
@@ -76,6 +78,11 @@ def test_the_stream_repeats_resumes_and_depends_on_its_seed(batches):
     whole = batches(8)
     chex.assert_trees_all_equal(whole[3:], batches(5, start=6))
     assert not np.array_equal(whole[0][1].images, batches(1, seed=1)[0][1].images)
+
+
+def test_the_examples_do_not_depend_on_the_batch_size(batches):
+    singles = np.concatenate([batch.images for _, batch in batches(3, batch_size=1)])
+    np.testing.assert_array_equal(singles, batches(1, batch_size=3)[0][1].images)
 
 
 def test_each_epoch_has_each_image_once_and_augments_it_anew(batches):
