@@ -5,9 +5,9 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from leafjax.data.generated.rosettes import generate_rosette
 from leafjax.data.images import encode_png
 from leafjax.data.masks import longer_side
-from leafjax.data.rosettes import generate_rosette
 from leafjax.data.sample import Sample
 from leafjax.data.tfds import SampleBuilder, to_record
 

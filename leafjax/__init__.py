@@ -7,7 +7,7 @@ from leafjax.errors import LeafjaxError
 
 if TYPE_CHECKING:
     from leafjax.counting.predict import predict
-    from leafjax.data.rosettes import write_rosettes
+    from leafjax.data.generated.rosettes import write_rosettes
     from leafjax.models.folder import load_model
 
 __all__ = ["LeafjaxError", "load_model", "predict", "write_rosettes"]
@@ -16,7 +16,7 @@ __all__ = ["LeafjaxError", "load_model", "predict", "write_rosettes"]
 _MODULES = {
     "load_model": "leafjax.models.folder",
     "predict": "leafjax.counting.predict",
-    "write_rosettes": "leafjax.data.rosettes",
+    "write_rosettes": "leafjax.data.generated.rosettes",
 }
 
 

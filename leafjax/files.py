@@ -4,13 +4,21 @@ import csv
 import io
 import json
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """For what is slow to make and safe to delete."""
+    return platformdirs.user_cache_path("leafjax")
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

@@ -5,7 +5,7 @@ import jax
 import numpy as np
 import pytest
 
-from leafjax.data.rosettes import write_rosettes
+from leafjax.data.generated.rosettes import write_rosettes
 from leafjax.experiments.config import preset
 from leafjax.models.folder import Model
 

@@ -32,5 +32,12 @@ def canvas_shape(shape: Shape, config: InputConfig) -> Shape:
     return height, width
 
 
+def pad_rows(rows: np.ndarray, length: int) -> np.ndarray:
+    """Filled up with ones, which are safe to divide by and to take the logarithm of."""
+    padded = np.ones((length, rows.shape[1]), np.float32)
+    padded[: len(rows)] = rows
+    return padded
+
+
 def pad(image: Image, canvas: Shape) -> Image:
     return np.pad(image, [(0, canvas[0] - image.shape[0]), (0, canvas[1] - image.shape[1]), (0, 0)])

@@ -1,76 +1,60 @@
 """Repeatable streams of batches."""
 
-import functools
 from collections.abc import Callable, Mapping
-from typing import Any
 
+import cv2
 import grain
 import numpy as np
 
-from leafjax.data.augment import NO_AUGMENTATION, AugmentConfig, augment
-from leafjax.data.canvas import pad, resize, resized_shape
+from leafjax.data.augment import NO_AUGMENTATION, AugmentConfig
+from leafjax.data.closeups import CloseUps
 from leafjax.data.identity import Fingerprint
-from leafjax.data.images import read_image
-from leafjax.data.sample import Image, Sample
-from leafjax.models.inputs import Batch, InputConfig
+from leafjax.data.sample import Sample
+from leafjax.data.whole_images import WholeImages
+from leafjax.models.fused import FusedConfig
+from leafjax.models.inputs import Batch
+from leafjax.models.network import NetworkConfig
 
-_CACHE_BYTES = 750_000_000
 _BATCHES_AHEAD = 8
 _MOST_EXAMPLES = 2**48  # Grain overflows on batches of one from a stream with no end
 
 
 def training_batches(
     photos: Mapping[Sample, Fingerprint],
-    size: InputConfig,
+    network: NetworkConfig,
     augmentation: AugmentConfig,
     *,
     batch_size: int,
     seed: int,
     start: int = 0,
+    workers: int = 0,
 ) -> grain.IterDataset[tuple[np.ndarray, Batch]]:
     """Pairs of the samples' positions in `photos` and their batch, all of one shape.
 
-    Example number n depends on `seed` and n alone, so a resumed run sets `start` and goes on.
+    Example number n depends on `seed` and n alone, so a resumed run sets `start` and goes on, and
+    the number of worker processes changes nothing.
     """
     order = grain.MapDataset.range(len(photos)).seed(seed).shuffle().repeat()
-    examples = order.random_map(_example_maker(photos, size, augmentation))
-    options = grain.ReadOptions(num_threads=min(4, batch_size), prefetch_buffer_size=_BATCHES_AHEAD)
-    return examples[start:_MOST_EXAMPLES].batch(batch_size).to_iter_dataset(options)
+    examples = order.random_map(_example_maker(photos, network, augmentation))
+    batches = examples[start:_MOST_EXAMPLES].batch(batch_size)
+    if not workers:
+        return batches.to_iter_dataset(grain.ReadOptions(min(4, batch_size), _BATCHES_AHEAD))
+    options = grain.MultiprocessingOptions(workers, per_worker_buffer_size=2)
+    in_turn = batches.to_iter_dataset(grain.ReadOptions(0, 0))
+    return in_turn.mp_prefetch(options, worker_init_fn=lambda *_: cv2.setNumThreads(1))
 
 
 def validation_batches(
-    photos: Mapping[Sample, Fingerprint], size: InputConfig
+    photos: Mapping[Sample, Fingerprint], network: NetworkConfig
 ) -> grain.MapDataset[tuple[np.ndarray, Batch]]:
     """The same pairs for each image once, alone and unchanged."""
-    make_example = _example_maker(photos, size, NO_AUGMENTATION)
+    make_example = _example_maker(photos, network, NO_AUGMENTATION)
     return grain.MapDataset.range(len(photos)).random_map(make_example, seed=0).batch(1)
 
 
 def _example_maker(
-    photos: Mapping[Sample, Fingerprint], size: InputConfig, augmentation: AugmentConfig
+    photos: Mapping[Sample, Fingerprint], network: NetworkConfig, augmentation: AugmentConfig
 ) -> Callable[[int, np.random.Generator], tuple[int, Batch]]:
-    samples = list(photos)
-    shapes = [resized_shape((photo.height, photo.width), size) for photo in photos.values()]
-    canvas = max(height for height, _ in shapes), max(width for _, width in shapes)
-    most_points = max(1, *(0 if s.points is None else len(s.points) for s in samples))
-
-    @functools.lru_cache(_CACHE_BYTES // (3 * canvas[0] * canvas[1]))
-    def resized(index: int) -> Image:
-        return resize(read_image(samples[index].file), size)
-
-    def example(index: int, rng: np.random.Generator) -> tuple[int, Batch]:
-        sample, (height, width) = samples[index], shapes[index]
-        scale = width / photos[sample].width, height / photos[sample].height
-        points = np.zeros((0, 2)) if sample.points is None else sample.points * [scale]
-        image, points = augment(resized(index), points, augmentation, rng)
-        fields: dict[str, Any] = {
-            "images": pad(image, canvas),
-            "extents": np.array([height, width], np.int32),
-            "counts": np.float32(sample.count),
-            "points": np.pad(points, [(0, most_points - len(points)), (0, 0)]).astype(np.float32),
-            "present": np.arange(most_points) < len(points),
-            "dotted": np.bool_(sample.points is not None),
-        }
-        return index, Batch(**fields)
-
-    return example
+    if isinstance(network, FusedConfig):
+        return CloseUps(list(photos), network, augmentation)
+    return WholeImages(photos, network.input, augmentation)

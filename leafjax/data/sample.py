@@ -24,6 +24,8 @@ class Sample:
     points: Points | None = None
     plant_side: float | None = None
     """The longer side of the plant's box in its mask, in pixels."""
+    circle: tuple[float, float, float] | None = None
+    """The plant's (x, y, radius) as a model found it, where there are no dots to tell."""
     plant: str | None = None
     fold: int | None = None
     split: str | None = None

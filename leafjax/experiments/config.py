@@ -1,5 +1,6 @@
 """An experiment's config, and the presets that the files in configs/ start from."""
 
+import math
 import runpy
 from pathlib import Path
 from typing import Any
@@ -60,12 +61,43 @@ _CPU_BY_MODEL: dict[str, dict[str, Any]] = {
 }
 
 
+_FUSED: dict[str, Any] = {
+    "train.start": "generated",
+    "train.steps": 4000,
+    "train.batch_size": 32,
+    "train.learning_rate": 4e-4,
+    "train.backbone_rate_share": 0.5,
+    "train.warmup_steps": 100,
+    "train.decay": True,
+    "train.gradient_clip": 50.0,
+    "train.validate_every": 1000,
+    "train.augment": {
+        "rotation": math.pi,
+        "zoom": 0.2,
+        "quarter_turns": True,
+        "camera": 0.5,
+    },
+    "split.validation_share": 0.2,
+}
+_FUSED_CPU: dict[str, Any] = {
+    "model.backbone.frozen_level": 1,
+    "train.steps": 5000,
+    "train.batch_size": 4,
+    "train.learning_rate": 2e-4,
+}
+
+
 def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Experiment:
-    """The paper's setting for `drn`, `msr` or `baseline`; variant `cpu` sizes it for two cores."""
-    paper = Experiment.model_validate({"model": {"name": model}, "data": {"sets": sets}})
+    """The setting for `fused`, or the paper's for `drn`, `msr` or `baseline`.
+
+    Variant `cpu` sizes it for two cores.
+    """
     if variant not in ("", "cpu"):
-        raise LeafjaxError(f"There is no variant :{variant}. Use :cpu, or none for the paper's.")
-    return paper.override(_CPU | _CPU_BY_MODEL[model]) if variant else paper
+        raise LeafjaxError(f"There is no variant :{variant}. Use :cpu, or none for the full size.")
+    plain = Experiment.model_validate({"model": {"name": model}, "data": {"sets": sets}})
+    if model == "fused":
+        return plain.override(_FUSED).override(_FUSED_CPU if variant else {})
+    return plain.override(_CPU | _CPU_BY_MODEL[model]) if variant else plain
 
 
 def load_config(spec: str) -> Experiment:

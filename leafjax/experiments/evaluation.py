@@ -10,7 +10,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from leafjax.counting.predict import Prediction, predict
+from leafjax.counting.predict import predict
+from leafjax.counting.prediction import Prediction
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.dataset import Dataset, labelled
@@ -30,7 +31,9 @@ def load_models(workdir: Path, *, fusion: str | None = None) -> Models:
     """The workdir's finished runs. MSR's fusion is not trained, so it can be changed here."""
     models = {run: load_model(run.folder / MODEL_FOLDER) for run in finished_runs(workdir)}
     changes = {} if fusion is None else {"fusion": fusion}
-    return {run: Model(m.config.override(changes), m.variables) for run, m in models.items()}
+    return {
+        run: dataclasses.replace(m, config=m.config.override(changes)) for run, m in models.items()
+    }
 
 
 def evaluate(

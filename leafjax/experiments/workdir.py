@@ -109,7 +109,8 @@ def _changes(earlier: Experiment, now: Experiment) -> list[str]:
     def may_change(name: str, value: Any) -> bool:
         if name in _LENGTHS:
             return None in (value, before[name]) or value > before[name]
-        return name.startswith("data.")  # the data is compared by its content
+        # The data is compared by its content.
+        return name.startswith("data.") or name == "train.workers"
 
     return [
         f"{name} was {before[name]}, not {value}"

@@ -6,7 +6,10 @@ from pydantic import Field
 
 from leafjax.models.baseline import BaselineConfig
 from leafjax.models.drn import DRNConfig
+from leafjax.models.fused import FusedConfig
 from leafjax.models.msr import MSRConfig
 
-ModelConfig = Annotated[DRNConfig | MSRConfig | BaselineConfig, Field(discriminator="name")]
+ModelConfig = Annotated[
+    FusedConfig | DRNConfig | MSRConfig | BaselineConfig, Field(discriminator="name")
+]
 """Every model there is. A new one subclasses `NetworkConfig` and is added here."""

@@ -9,13 +9,17 @@ import numpy as np
 import pydantic
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
+from numpy.typing import DTypeLike
 
 from leafjax.errors import LeafjaxError
 from leafjax.files import write_json, write_whole
 from leafjax.models import ModelConfig
+from leafjax.models.calibration import Calibration
 from leafjax.models.network import NetworkConfig, Variables
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 had no `calibration` and no `counts`."""
+BUNDLED = Path(__file__).parent / "bundled"
 DESCRIPTION_FILE = "model.json"
 _WEIGHTS_FILE = "weights.safetensors"
 
@@ -24,20 +28,34 @@ _WEIGHTS_FILE = "weights.safetensors"
 class Model:
     config: NetworkConfig
     variables: Variables = dataclasses.field(repr=False)
+    calibration: Calibration | None = None
+    counts: str = "what its training labels counted"
+    """What the model takes for one object, for the report."""
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: Model, folder: Path, dtype: DTypeLike = np.float32) -> None:
     flat = flatten_dict(model.variables, sep="/")
-    tensors = {name: np.ascontiguousarray(value) for name, value in flat.items()}
+    tensors = {name: np.ascontiguousarray(value, dtype) for name, value in flat.items()}
     write_whole(folder / _WEIGHTS_FILE, safetensors.numpy.save(tensors))
     # Written last, so that a folder with a description is complete.
-    description = {"format_version": FORMAT_VERSION, "config": model.config.model_dump()}
+    description = {
+        "format_version": FORMAT_VERSION,
+        "config": model.config.model_dump(),
+        "calibration": model.calibration and model.calibration.model_dump(),
+        "counts": model.counts,
+    }
     write_json(folder / DESCRIPTION_FILE, description)
 
 
-def load_model(folder: Path | str) -> Model:
-    """Open a model folder. It holds only JSON and arrays, so no code from it is run."""
-    folder = Path(folder)
+def model_folder(name: Path | str) -> Path:
+    """A bundled model's folder for its name, and any other path as it is."""
+    is_bundled = isinstance(name, str) and name in {path.name for path in BUNDLED.iterdir()}
+    return BUNDLED / name if is_bundled else Path(name)
+
+
+def load_model(folder: Path | str = "rosette") -> Model:
+    """Open a model by name or folder. It is only JSON and arrays, so no code from it is run."""
+    folder = model_folder(folder)
     try:
         description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if description["format_version"] > FORMAT_VERSION:
@@ -45,10 +63,16 @@ def load_model(folder: Path | str) -> Model:
         config: NetworkConfig = pydantic.TypeAdapter(ModelConfig).validate_python(
             description["config"]
         )
+        calibration = pydantic.TypeAdapter(Calibration | None).validate_python(
+            description.get("calibration")
+        )
         tensors = safetensors.numpy.load_file(folder / _WEIGHTS_FILE)
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise LeafjaxError(f"{folder} is not a whole model folder: {error}") from error
     expected = flatten_dict(jax.eval_shape(config.init, jax.random.key(0)), sep="/")
     if {k: v.shape for k, v in expected.items()} != {k: v.shape for k, v in tensors.items()}:
         raise LeafjaxError(f"The weights in {folder} do not fit its {DESCRIPTION_FILE}.")
-    return Model(config, jax.device_put(unflatten_dict(tensors, sep="/")))
+    weights = unflatten_dict({k: v.astype(np.float32) for k, v in tensors.items()}, sep="/")
+    return Model(
+        config, jax.device_put(weights), calibration, str(description.get("counts", Model.counts))
+    )

@@ -26,6 +26,23 @@ class InputConfig(Settings, frozen=True):
         return self
 
 
+class CloseUpConfig(Settings, frozen=True):
+    side: int = Field(default=192, ge=32, le=1024, multiple_of=16)
+    magnification: float = Field(default=1.8, ge=1, le=4)
+    """How much larger the plant's centre is shown than an even zoom would show it."""
+
+
+class Overview(NamedTuple):
+    """Thumbnails of whole photos, to find plants in."""
+
+    images: UInt8[Array, "batch height width 3"]
+    plants: Float[Array, "batch plants 3"]
+    """(x, y, radius) in the thumbnail's pixels, padded to one length."""
+    present: Bool[Array, "batch plants"]
+    known: Bool[Array, " batch"]
+    """False where no one has marked the plants."""
+
+
 class Batch(NamedTuple):
     images: UInt8[Array, "batch height width 3"]
     extents: Int[Array, "batch 2"]
@@ -36,3 +53,5 @@ class Batch(NamedTuple):
     present: Bool[Array, "batch points"]
     dotted: Bool[Array, " batch"]
     """False where an image has only a count."""
+    overview: Overview | None = None
+    """Given where `images` are close-ups."""

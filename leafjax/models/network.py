@@ -25,7 +25,7 @@ class NetworkConfig(Settings, frozen=True):
 
     @abc.abstractmethod
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
-        """A module from (images, extents) to `Outputs`. Its weights are float32 for any dtype."""
+        """The module that `run` applies. Its weights are float32 for any dtype."""
 
     @abc.abstractmethod
     def losses(self, outputs: Outputs, batch: Batch) -> Losses: ...
@@ -34,6 +34,12 @@ class NetworkConfig(Settings, frozen=True):
     def heatmap_stride(self) -> int | None:
         """Pixels to a cell of the `heatmap` output; None if the model only counts."""
         return None
+
+    def run(self, variables: Variables, batch: Batch, dtype: DTypeLike) -> Outputs:
+        """All that `losses` needs."""
+        outputs = self.build(dtype).apply(variables, batch.images, batch.extents)
+        assert isinstance(outputs, dict)
+        return outputs
 
     def init(self, key: jax.Array) -> Variables:
         images, extents = jnp.zeros((1, 32, 32, 3), jnp.uint8), jnp.full((1, 2), 32)

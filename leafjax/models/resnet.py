@@ -27,6 +27,10 @@ class BackboneConfig(Settings, frozen=True):
     """Stages up to this level are not trained: 1 is the stem."""
 
 
+def normalise(images: UInt8[Array, "batch height width 3"]) -> FeatureMap:
+    return (images - jnp.array([[[IMAGENET_MEAN]]])) / jnp.array([[[IMAGENET_STD]]])
+
+
 class ConvNorm(nn.Module):
     """A convolution, then batch norm frozen into a scale and a shift."""
 
@@ -80,7 +84,7 @@ class ResNet(nn.Module):
         def frozen_up_to(level: int, x: Array) -> Array:
             return jax.lax.stop_gradient(x) if level <= config.frozen_level else x
 
-        x = (images - jnp.array([[[IMAGENET_MEAN]]])) / jnp.array([[[IMAGENET_STD]]]) * mask
+        x = normalise(images) * mask
         x = nn.relu(ConvNorm(64, 7, 2, self.dtype, name="conv1")(x)) * at_level(mask, 1)
         features = {1: frozen_up_to(1, x)}
         x = nn.max_pool(features[1], (3, 3), (2, 2), ((1, 1), (1, 1))) * at_level(mask, 2)

@@ -28,6 +28,14 @@ def fuse_by_mean(
     return jnp.mean(mean, axis=-1)
 
 
+def fused_deviation(log_variance: Float[Array, "*batch scales"]) -> Float[Array, "*batch"]:
+    """The standard deviation of `fuse_by_precision` if the scales all err together.
+
+    Estimates from one image are far from independent, so their precisions are averaged, not added.
+    """
+    return jax.lax.rsqrt(jnp.mean(jnp.exp(-log_variance), axis=-1))
+
+
 FUSIONS = {
     "likelihood": fuse_by_precision,
     "least_variance": fuse_by_least_variance,

@@ -32,6 +32,31 @@ def gaussian_heatmap(
     return window.max(patches, mode="drop", wrap_negative_indices=False)
 
 
+def gaussian_profiles(
+    points: Float[Array, "points 2"], sigmas: Float[Array, " points"], *, shape: tuple[int, int]
+) -> tuple[Float[Array, "points height"], Float[Array, "points width"]]:
+    """Each point's Gaussian down the rows and along the columns, 1 at the point itself."""
+    rows, columns = (
+        jnp.exp(-0.5 * jnp.square((jnp.arange(side)[None] + 0.5 - at[:, None]) / sigmas[:, None]))
+        for side, at in zip(shape, points.T[::-1], strict=True)
+    )
+    return rows, columns
+
+
+def density_map(
+    points: Float[Array, "points 2"],
+    present: Bool[Array, " points"],
+    *,
+    shape: tuple[int, int],
+    sigma: float,
+) -> Float[Array, "height width"]:
+    """A map that sums to the number of present points, those at or past its edge included."""
+    inside = jnp.clip(points, 0, jnp.array([shape[::-1]]))
+    profiles = gaussian_profiles(inside, jnp.full(len(points), sigma), shape=shape)
+    rows, columns = (profile / profile.sum(axis=1, keepdims=True) for profile in profiles)
+    return (rows * present[:, None]).T @ columns
+
+
 def _neighbours(
     heatmap: Float[Array, "*batch height width"], size: int, fill: float
 ) -> list[Float[Array, "*batch height width"]]:

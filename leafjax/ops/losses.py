@@ -1,5 +1,6 @@
 """Unreduced losses."""
 
+import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
@@ -12,6 +13,14 @@ def gaussian_nll(
 ) -> Float[Array, "*shape"]:
     """Negative log density of a Gaussian, less its constant (Eq. 1)."""
     return 0.5 * (jnp.exp(-log_variance) * jnp.square(mean - target) + log_variance)
+
+
+def soft_focal_loss(
+    logits: Float[Array, "*shape"], target: Float[Array, "*shape"]
+) -> Float[Array, "*shape"]:
+    """Cross-entropy that fades where the probability is near its target (Li et al. 2020, QFL)."""
+    gap = jnp.square(jax.nn.sigmoid(logits) - target)
+    return gap * optax.sigmoid_binary_cross_entropy(logits, target)
 
 
 def heatmap_loss(

@@ -4,7 +4,9 @@ import collections
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from leafjax.counting.predict import Prediction
+import numpy as np
+
+from leafjax.counting.prediction import Prediction
 from leafjax.data.sample import Sample
 from leafjax.scoring.counts import count_scores
 from leafjax.scoring.points import Curve, match_points, pck_radius, precision_recall
@@ -41,6 +43,11 @@ def score(results: Sequence[Result]) -> dict[str, Any]:
     scores: dict[str, Any] = count_scores([result.prediction.count for result in results], true)
     if (curve := centre_curve(results)) is not None:
         scores["ap"] = curve.average_precision
+    bounds = [(made.low, made.high) for _, made, *_ in results]
+    if all(low is not None for low, _ in bounds):
+        low, high = np.array(bounds).T
+        scores["coverage"] = float(np.mean((low <= true) & (true <= high)))
+        scores["interval_width"] = float(np.mean(high - low))
     return scores | {"guessing_the_mean": count_scores([result.guess for result in results], true)}
 
 

@@ -13,6 +13,10 @@ class TrainConfig(Settings, frozen=True):
     batch_size: PositiveInt = 1
     """Over all devices; rounded up to a multiple of their number."""
     seed: int = Field(default=0, ge=0, lt=2**32)
+    start: str | None = None
+    """A bundled model's name or a model folder to fine-tune, in place of an ImageNet backbone."""
+    workers: NonNegativeInt = 0
+    """Processes that prepare batches, which a GPU needs. 0 means threads."""
     augment: AugmentConfig = AugmentConfig()
     bfloat16: bool | None = None
     """None means on accelerators only."""

@@ -14,14 +14,21 @@ from leafjax.data.identity import Fingerprint
 from leafjax.data.pipeline import training_batches, validation_batches
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
+from leafjax.models.drn import DRNConfig
 from leafjax.models.folder import Model
 from leafjax.models.network import NetworkConfig
 from leafjax.training import checkpoints
+from leafjax.training.calibration import calibrate
 from leafjax.training.checkpoints import Weights
 from leafjax.training.config import TrainConfig
 from leafjax.training.monitor import Monitor
 from leafjax.training.progress import Progress
-from leafjax.training.start import first_variables, first_weights, weight_shapes
+from leafjax.training.start import (
+    first_variables,
+    first_weights,
+    weight_shapes,
+    with_plants_located,
+)
 from leafjax.training.step import (
     Metrics,
     learning_rate,
@@ -42,13 +49,19 @@ def fit(
     validation: Mapping[Sample, Fingerprint],
     folder: Path,
 ) -> Model:
-    """Train, or go on from the checkpoint in `folder`; return the best model on `validation`."""
-    if network.heatmap_stride and not any(s.points is not None and s.count for s in train):
-        raise LeafjaxError("This model needs dots and the data has only counts. Use an MSR config.")
+    """Train, or go on from the checkpoint in `folder`; return the best model on `validation`.
+
+    Its intervals are calibrated there too.
+    """
+    if isinstance(network, DRNConfig) and not any(s.points is not None and s.count for s in train):
+        raise LeafjaxError(
+            "DRN needs dots and the data has only counts. Use a fused or MSR config."
+        )
+    train, validation = (with_plants_located(part, network, config) for part in (train, validation))
     job = _Job(network, config, train, validation)
     with checkpoints.open_checkpoints(folder / "checkpoints") as manager:
         if manager.latest_step() is None:
-            weights = first_weights(first_variables(network, config.seed), config)
+            weights = first_weights(first_variables(network, config), config)
             progress = Progress()
         else:
             weights, progress = checkpoints.restore(manager, weight_shapes(network, config))
@@ -73,7 +86,8 @@ def fit(
     if progress.is_out_of_patience(config):
         log.info("Stopped early: no gain in the last %d validations", config.patience)
     log.info("Best: step %d, validation loss %.3f", progress.best_step, progress.best_loss)
-    return Model(network, jax.device_get({"params": weights.best, "frozen": weights.frozen}))
+    variables = jax.device_get({"params": weights.best, "frozen": weights.frozen})
+    return calibrate(Model(network, variables), config, train, list(validation))
 
 
 class _Job:
@@ -100,7 +114,7 @@ class _Job:
         )
         self.step = make_step(make_loss(network, dtype), make_optimizer(config))
         self.validation_loss = jax.jit(make_loss(network, jnp.float32))
-        self.validation = validation_batches(validation, network.input)
+        self.validation = validation_batches(validation, network)
 
     def advance(
         self,
@@ -109,15 +123,16 @@ class _Job:
         monitor: Monitor,
         save: Callable[[Weights, Progress], None],
     ) -> tuple[Weights, Progress]:
-        config, names = self.config, np.array([sample.name for sample in self.train])
+        config, names = self.config, np.array([*(s.name for s in self.train), "a generated plant"])
         weights = Weights(replicate(weights.state), replicate(weights.frozen), weights.best)
         stream = training_batches(
             self.train,
-            self.network.input,
+            self.network,
             config.augment,
             batch_size=self.batch_size,
             seed=config.seed,
             start=progress.examples,
+            workers=config.workers,
         )
         unread: list[tuple[int, np.ndarray, Metrics, float]] = []
         with contextlib.closing(stream.__iter__()) as batches:

@@ -46,8 +46,7 @@ def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
 
 def make_loss(network: NetworkConfig, dtype: DTypeLike) -> LossFunction:
     def loss(variables: Variables, batch: Batch) -> tuple[jax.Array, Metrics]:
-        outputs = network.build(dtype).apply(variables, batch.images, batch.extents)
-        assert isinstance(outputs, dict)
+        outputs = network.run(variables, batch, dtype)
         terms = {f"{name}_loss": x.mean() for name, x in network.losses(outputs, batch).items()}
         total = jnp.stack(list(terms.values())).sum()
         error = jnp.abs(outputs["count"] - batch.counts).mean()

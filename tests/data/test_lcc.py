@@ -7,8 +7,8 @@ import pytest
 from leafjax import LeafjaxError
 from leafjax.data.checks import check_samples
 from leafjax.data.folders import read_samples
+from leafjax.data.generated.rosettes import generate_rosette
 from leafjax.data.identity import Photos
-from leafjax.data.rosettes import generate_rosette
 from leafjax.experiments.config import DataConfig
 from leafjax.experiments.dataset import load_dataset
 

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from leafjax.data.augment import AugmentConfig, augment
 from leafjax.data.checks import check_samples
+from leafjax.data.generated.rosettes import generate_rosette
 from leafjax.data.images import encode_png
 from leafjax.data.pipeline import training_batches
-from leafjax.data.rosettes import generate_rosette
 from leafjax.data.sample import Sample
 from leafjax.models.inputs import InputConfig
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from leafjax import LeafjaxError
+from leafjax.data.generated.rosettes import generate_rosette
 from leafjax.data.identity import Photos, fingerprint
-from leafjax.data.rosettes import generate_rosette
 from leafjax.data.sample import Sample
 from leafjax.data.splits import SplitConfig, assign_folds, make_split
 

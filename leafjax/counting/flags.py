@@ -1,0 +1,46 @@
+"""The reasons to look at a row."""
+
+import numpy as np
+
+from leafjax.data.sample import Points
+from leafjax.data.views import Plant
+
+UNREADABLE = "unreadable"
+UNFAMILIAR = "unlike the training data"
+SEVERAL = "several plants"
+CUT_OFF = "cut off by the frame"
+NO_PLANT = "no plant"
+UNCERTAIN = "uncertain"
+
+MEANINGS = {
+    UNREADABLE: "The file is broken or is no image, so it has no count.",
+    UNFAMILIAR: "The model saw nothing like this, so its count and interval may be far off.",
+    SEVERAL: "Only the most prominent plant was counted.",
+    CUT_OFF: "Leaves outside the photo cannot be counted.",
+    NO_PLANT: "Counted as 0. Check that the pot is really empty.",
+    UNCERTAIN: "The interval is wide, or the model doubts that this is a plant.",
+}
+"""In order of gravity."""
+
+_LEAF_TIP = 1.2
+"""At least this much farther from the plant's centre than the leaf's middle."""
+_LEAST_RIVAL_SIZE = 0.25
+
+
+def is_cut_off(points: Points, plant: Plant, shape: tuple[int, ...]) -> bool:
+    if not len(points):
+        return False
+    tips = plant.centre[None] + _LEAF_TIP * (points - plant.centre[None])
+    # A plant with its heart near the edge has lost leaves that left no dot.
+    heart = plant.centre[None] + 0.5 * plant.radius * np.array([[-1], [1]])
+    marks = np.concatenate([tips, heart])
+    return bool(((marks < 0) | (marks > [shape[1::-1]])).any())
+
+
+def is_rival(other: Plant, main: Plant) -> bool:
+    """A weed's seedling at a grown plant's foot is no reason to look."""
+    return other.radius > _LEAST_RIVAL_SIZE * main.radius
+
+
+def is_wide(count: int, low: int, high: int) -> bool:
+    return high - low > max(3, 0.35 * count)

@@ -1,0 +1,1 @@
+"""Generated plants with exact labels: their growth, look, surroundings and photo."""

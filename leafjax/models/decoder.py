@@ -1,0 +1,28 @@
+"""A light top-down path that brings coarse features to the finer levels."""
+
+import functools
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+
+from leafjax.models.padding import Pyramid
+
+
+class Decoder(nn.Module):
+    """Unlike the FPN it has a ReLU at each level, so it needs no deep head after it."""
+
+    width: int
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, stages: Pyramid) -> Pyramid:
+        conv = functools.partial(nn.Conv, self.width, dtype=self.dtype)
+        pyramid: Pyramid = {}
+        for level in sorted(stages, reverse=True):
+            x = conv((1, 1), name=f"lateral{level}")(stages[level])
+            if level + 1 in pyramid:
+                above = pyramid[level + 1].repeat(2, axis=1).repeat(2, axis=2)
+                x += above[:, : x.shape[1], : x.shape[2]]
+            pyramid[level] = nn.relu(conv((3, 3), name=f"p{level}")(x))
+        return pyramid

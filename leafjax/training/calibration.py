@@ -1,0 +1,79 @@
+"""After training: intervals from held-out errors, and the bounds of what is familiar."""
+
+import contextlib
+import dataclasses
+import itertools
+import logging
+import math
+from collections.abc import Mapping, Sequence
+
+import jax
+import numpy as np
+
+from leafjax.counting.closeups import apply
+from leafjax.counting.predict import in_threads, predict
+from leafjax.counting.prediction import Prediction
+from leafjax.data.identity import Fingerprint
+from leafjax.data.pipeline import training_batches
+from leafjax.data.sample import Sample
+from leafjax.models.calibration import COVERAGE, Calibration
+from leafjax.models.folder import Model
+from leafjax.models.fused import FusedConfig
+from leafjax.training.config import TrainConfig
+
+log = logging.getLogger(__name__)
+
+_FAMILIAR_EXAMPLES = 2000
+_SHRINKAGE = 0.05
+_FAMILIAR_SHARE = 0.99
+
+
+def calibrate(
+    model: Model,
+    config: TrainConfig,
+    train: Mapping[Sample, Fingerprint],
+    validation: Sequence[Sample],
+) -> Model:
+    limit = None
+    if isinstance(model.config, FusedConfig):
+        model, limit = _learn_the_familiar(model, config, train)
+    predictions = list(predict(model, (sample.file for sample in validation)))
+    deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
+    if deviations is None:
+        log.warning("%d validation images are too few for 90%% intervals", len(validation))
+        return model
+    if limit is not None:
+        limit = max(limit, float(np.quantile([p.novelty for p in predictions], _FAMILIAR_SHARE)))
+    calibration = Calibration(images=len(validation), deviations=deviations, novelty_limit=limit)
+    return dataclasses.replace(model, calibration=calibration)
+
+
+def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int]) -> float | None:
+    """The least reach that would hold 90% of further counts like these (split conformal)."""
+    needed = sorted(
+        0.0 if made.count == count else abs(made.estimate - count) / made.deviation
+        for made, count in zip(predictions, counts, strict=True)
+    )
+    rank = math.ceil(COVERAGE * (len(needed) + 1))
+    return needed[rank - 1] + 1e-9 if rank <= len(needed) else None
+
+
+def _learn_the_familiar(
+    model: Model, config: TrainConfig, train: Mapping[Sample, Fingerprint]
+) -> tuple[Model, float]:
+    """Fit a Gaussian to the features of training examples, and see how far others stray from it."""
+    number = min(_FAMILIAR_EXAMPLES, 20 * len(train))
+    stream = training_batches(train, model.config, config.augment, batch_size=1, seed=config.seed)
+    placed = dataclasses.replace(model, variables=jax.device_put(model.variables))
+    with contextlib.closing(stream.__iter__()) as batches:
+        images = (batch.images[0] for _, batch in itertools.islice(batches, number))
+        outputs = in_threads(lambda image: apply(placed, "count", image)["features"], images)
+        others, fitted = np.split(np.array(list(outputs), float), [number // 4])
+    centre = fitted.mean(axis=0, keepdims=True)
+    variances, axes = np.linalg.eigh(np.cov(fitted.T))
+    whitening = axes / np.sqrt(np.abs(variances) + _SHRINKAGE * variances.mean() + 1e-9)[None]
+    distances = np.sqrt(np.square((others - centre) @ whitening).mean(axis=1))
+    novelty = {"centre": centre.astype(np.float32), "whitening": whitening.astype(np.float32)}
+    variables = model.variables | {"frozen": model.variables["frozen"] | {"novelty": novelty}}
+    limit = max(float(np.quantile(distances, _FAMILIAR_SHARE)), 1e-6)
+    return dataclasses.replace(model, variables=jax.device_put(variables)), limit
