@@ -15,7 +15,7 @@ def get_config(variant: str = "") -> Experiment:
             "train.start": None,
             "train.steps": 16000,
             "train.batch_size": 64,
-            "train.learning_rate": 1.5e-3,
+            "train.learning_rate": 1e-3,
             "train.warmup_steps": 300,
             "train.validate_every": 4000,
             "train.workers": 14,

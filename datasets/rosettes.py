@@ -18,7 +18,7 @@ class Builder(SampleBuilder):
     """Generated top views of potted rosettes, 256 pixels square, with exact leaf centres."""
 
     name = "rosettes"
-    VERSION = tfds.core.Version("1.0.0")
+    VERSION = tfds.core.Version("2.0.0")
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
         return {name: self._generate_examples(indices) for name, indices in SPLITS.items()}

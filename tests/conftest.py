@@ -21,6 +21,7 @@ def _private_caches(tmp_path_factory):
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", compiled)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
         yield
 
@@ -60,6 +61,7 @@ def tiny(rosettes):
             "data.path": str(rosettes),
         }
         settings |= {
+            "fused": {"model.width": 8, "model.closeup.side": 32, "train.start": None},
             "drn": {"model.width": 8, "model.level": 1},
             "msr": {"model.width": 8, "model.levels": (2, 3, 4)},
             "baseline": {"model.widths": (64, 32)},

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from leafjax.errors import LeafjaxError
 
-_UNUSABLE, _INTERRUPTED = 2, 130
+SOME_FAILED, _UNUSABLE, _INTERRUPTED = 1, 2, 130
 
 
 class _AboveTheBar(logging.Handler):
@@ -31,7 +31,7 @@ def reporting() -> Iterator[None]:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(_UNUSABLE)
     except KeyboardInterrupt:
-        print("Interrupted. Run the same command to go on.", file=sys.stderr)
+        print("Interrupted. Run the same command again to finish.", file=sys.stderr)
         sys.exit(_INTERRUPTED)
     finally:
         logger.removeHandler(handler)

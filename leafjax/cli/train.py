@@ -13,9 +13,9 @@ from leafjax.errors import LeafjaxError
 def main(argv: Sequence[str] | None = None) -> None:
     args, overrides = _parser().parse_known_args(argv)
     with reporting():
-        from leafjax.experiments.config import load_config
+        from leafjax.experiments.config import load_config, preset
 
-        experiment = load_config(args.config)
+        experiment = load_config(args.config) if args.config else preset("fused", "cpu")
         shortcuts = {"data.path": args.data, "train.steps": args.steps}
         changes = _changes(overrides, experiment.flat())
         experiment = experiment.override(
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.print_config:
             print("\n".join(f"--config.{k}={v}" for k, v in experiment.flat().items()))
             return
-        name = Path(args.config).name.replace(".py", "").replace(":", "_")
+        name = Path(args.config or "fused").name.replace(".py", "").replace(":", "_")
         workdir = args.workdir or Path("runs") / name
 
         from leafjax.experiments.evaluation import evaluate, load_models
@@ -49,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--config", required=True, metavar="FILE[:cpu]", help="such as configs/drn_a4.py:cpu")
+    add("--config", metavar="FILE[:cpu]", help="default: the fused counter, sized for a laptop")
     add("--data", metavar="DIR", help="default: the config's, mostly data/lcc/training")
     add("--workdir", type=Path, metavar="DIR", help="default: runs/ and the config's name")
     add("--fold", type=fold, metavar="K|all", help="hold out fold K, or cross-validate")

@@ -15,7 +15,7 @@ from leafjax.counting import flags
 from leafjax.counting.closeups import count_closeup
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.whole_images import count_whole
-from leafjax.data.images import read_image
+from leafjax.data.images import as_rgb, read_image
 from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError
 from leafjax.models.folder import Model
@@ -66,8 +66,6 @@ def in_threads(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterat
 
 
 def _pixels(source: ImageSource) -> Image:
-    if not isinstance(source, np.ndarray):
-        return read_image(source if isinstance(source, bytes) else Path(source))
-    if source.dtype != np.uint8 or source.shape[2:] != (3,) or not source.size:
-        raise LeafjaxError(f"Expected uint8 (height, width, 3), not {source.dtype} {source.shape}.")
-    return source
+    if isinstance(source, np.ndarray):
+        return as_rgb(source)
+    return read_image(source if isinstance(source, bytes) else Path(source))

@@ -49,7 +49,7 @@ class _Subject(NamedTuple):
     plant: Plant
     points: Points | None
     """Like `plant`, in the pixels of `near`."""
-    count: int
+    leaves: int
 
 
 class CloseUps:
@@ -104,7 +104,7 @@ class CloseUps:
     ) -> _Subject:
         plant = None if points is None else plant_around(points)
         if plant is None and points is not None and len(points):
-            plant = Plant(*points[0].tolist(), min(image.shape[:2]) / 4)
+            plant = Plant(points[0, 0], points[0, 1], min(image.shape[:2]) / 4)
         plants = None if points is None else ([plant] if plant else []) + others
         plant = plant or located or _bare_spot(image, others, rng)
         near, affine = surroundings(image, plant, self._network.closeup, reach=_REACH)
@@ -131,7 +131,7 @@ class CloseUps:
         fields: dict[str, Any] = {
             "images": degrade(image, config.camera, rng) if config.camera else image,
             "extents": np.full(2, closeup.side, np.int32),
-            "counts": np.float32(subject.count),
+            "counts": np.float32(subject.leaves),
             "points": pad_rows(points, self._most_points),
             "present": np.arange(self._most_points) < len(points),
             "dotted": np.bool_(subject.points is not None),

@@ -29,7 +29,10 @@ def open_upright(file: Path | bytes) -> PIL.Image.Image:
         with PIL.Image.open(io.BytesIO(file) if isinstance(file, bytes) else file) as picture:
             if picture.width * picture.height > MOST_PIXELS:
                 raise LeafjaxError(f"{label} has more than {MOST_PIXELS:,} pixels")
-            return PIL.ImageOps.exif_transpose(picture)
+            PIL.ImageOps.exif_transpose(picture, in_place=True)
+            return picture
+    except PIL.UnidentifiedImageError as error:
+        raise LeafjaxError(f"cannot read {label}: it is not a known kind of image") from error
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise LeafjaxError(f"cannot read {label}: {error}") from error
 
@@ -37,9 +40,28 @@ def open_upright(file: Path | bytes) -> PIL.Image.Image:
 def read_image(file: Path | bytes) -> Image:
     """Upright 8-bit RGB."""
     picture = open_upright(file)
-    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
-        picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    return np.asarray(picture.convert("RGB"))
+    if picture.has_transparency_data:
+        picture = picture.convert("RGBA")
+    elif not picture.mode.startswith(("RGB", "I", "F")):  # Pillow would clip deep grey to white
+        picture = picture.convert("RGB")
+    return as_rgb(np.asarray(picture))
+
+
+def as_rgb(pixels: np.ndarray) -> Image:
+    """From grey, RGB or RGBA in 8 or 16 bits, or in floats from 0 to 1."""
+    layers = pixels[..., None] if pixels.ndim == 2 else pixels
+    if layers.ndim != 3 or layers.shape[2] not in (1, 3, 4) or not layers.size:
+        raise LeafjaxError(f"an image needs the shape (height, width, 3), not {pixels.shape}")
+    if layers.dtype != np.uint8:
+        white = 65535 if layers.dtype.kind == "u" and layers.itemsize == 2 else 1
+        if not 0 <= layers.min() <= layers.max() <= white:
+            raise LeafjaxError(f"an image of {pixels.dtype} needs values from 0 to 1; use uint8")
+        layers = (layers >> 8 if white > 1 else np.round(255 * layers)).astype(np.uint8)
+    if layers.shape[2] == 4:
+        layers, alpha = layers[..., :3], layers[..., 3:]
+        if np.ptp(alpha):  # what the user cannot see is not to be counted
+            layers = (layers.astype(np.uint16) * alpha // 255).astype(np.uint8)
+    return np.ascontiguousarray(np.broadcast_to(layers, (*layers.shape[:2], 3)))
 
 
 def encode_png(pixels: np.ndarray) -> bytes:

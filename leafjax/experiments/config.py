@@ -3,7 +3,9 @@
 import math
 import runpy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from leafjax.data.splits import SplitConfig
 from leafjax.errors import LeafjaxError
@@ -26,6 +28,13 @@ class Experiment(Settings, frozen=True):
     train: TrainConfig = TrainConfig()
     data: DataConfig = DataConfig()
     split: SplitConfig = SplitConfig()
+
+    @model_validator(mode="after")
+    def _check_augmentation(self) -> Self:
+        augment = self.train.augment
+        if self.model.name != "fused" and (augment.generated_share or augment.transplanted_share):
+            raise ValueError("only the fused counter trains on generated plants and backgrounds")
+        return self
 
 
 _CPU: dict[str, Any] = {
@@ -85,6 +94,17 @@ _FUSED_CPU: dict[str, Any] = {
     "train.batch_size": 4,
     "train.learning_rate": 2e-4,
 }
+_TRAVELLING: dict[str, Any] = {
+    "data.path": "data",
+    "train.steps": 4000,
+    "train.batch_size": 64,
+    "train.workers": 14,
+    "train.augment.camera": 0.8,
+    "train.augment.generated_share": 0.6,
+    "train.augment.generated_scenes": 80000,
+    "train.augment.transplanted_share": 0.5,
+    "split.validation_share": 0.16,
+}
 
 
 def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Experiment:
@@ -98,6 +118,11 @@ def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Expe
     if model == "fused":
         return plain.override(_FUSED).override(_FUSED_CPU if variant else {})
     return plain.override(_CPU | _CPU_BY_MODEL[model]) if variant else plain
+
+
+def travelling(sets: tuple[str, ...]) -> Experiment:
+    """The fused counter for other people's photos: these sets mixed with generated plants."""
+    return preset("fused", sets=sets).override(_TRAVELLING)
 
 
 def load_config(spec: str) -> Experiment:

@@ -24,5 +24,7 @@ class Decoder(nn.Module):
             if level + 1 in pyramid:
                 above = pyramid[level + 1].repeat(2, axis=1).repeat(2, axis=2)
                 x += above[:, : x.shape[1], : x.shape[2]]
-            pyramid[level] = nn.relu(conv((3, 3), name=f"p{level}")(x))
+            x = conv((3, 3), name=f"p{level}")(x)
+            # Bounded features keep the sums of thousands of cells from blowing up early on.
+            pyramid[level] = nn.relu(nn.RMSNorm(dtype=self.dtype, name=f"norm{level}")(x))
         return pyramid

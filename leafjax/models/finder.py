@@ -59,7 +59,7 @@ def finder_losses(outputs: Outputs, overview: Overview) -> Losses:
 
 
 def _blobs(
-    plants: Float[Array, "plants 3"], shape: tuple[int, int]
+    plants: Float[Array, "plants 3"], shape: tuple[int, ...]
 ) -> Float[Array, "plants height width"]:
     sigmas = jnp.maximum(0.8, _CENTRE_SPREAD * plants[:, 2] / STRIDE)
     rows, columns = gaussian_profiles(plants[:, :2] / STRIDE, sigmas, shape=shape)

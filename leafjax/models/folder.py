@@ -1,8 +1,10 @@
 """A trained model, and the folder that holds all that prediction needs."""
 
 import dataclasses
+import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -32,30 +34,46 @@ class Model:
     counts: str = "what its training labels counted"
     """What the model takes for one object, for the report."""
 
+    def description(self) -> dict[str, Any]:
+        return {
+            "config": self.config.model_dump(),
+            "calibration": self.calibration and self.calibration.model_dump(),
+            "counts": self.counts,
+        }
+
+
+def digest(model: Model) -> str:
+    """Of the weights, however they were stored."""
+    total = hashlib.sha256()
+    for leaf in jax.tree.leaves(model.variables):
+        total.update(np.ascontiguousarray(leaf, np.float32).data)
+    return total.hexdigest()
+
 
 def save_model(model: Model, folder: Path, dtype: DTypeLike = np.float32) -> None:
     flat = flatten_dict(model.variables, sep="/")
     tensors = {name: np.ascontiguousarray(value, dtype) for name, value in flat.items()}
     write_whole(folder / _WEIGHTS_FILE, safetensors.numpy.save(tensors))
     # Written last, so that a folder with a description is complete.
-    description = {
-        "format_version": FORMAT_VERSION,
-        "config": model.config.model_dump(),
-        "calibration": model.calibration and model.calibration.model_dump(),
-        "counts": model.counts,
-    }
-    write_json(folder / DESCRIPTION_FILE, description)
+    write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **model.description()})
+
+
+def _bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob(f"*/{DESCRIPTION_FILE}"))
 
 
 def model_folder(name: Path | str) -> Path:
     """A bundled model's folder for its name, and any other path as it is."""
-    is_bundled = isinstance(name, str) and name in {path.name for path in BUNDLED.iterdir()}
+    is_bundled = isinstance(name, str) and name in _bundled_names()
     return BUNDLED / name if is_bundled else Path(name)
 
 
 def load_model(folder: Path | str = "rosette") -> Model:
     """Open a model by name or folder. It is only JSON and arrays, so no code from it is run."""
     folder = model_folder(folder)
+    if not folder.exists():
+        names = ", ".join(_bundled_names())
+        raise LeafjaxError(f"There is no model {folder}. Give a model folder or one of: {names}.")
     try:
         description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if description["format_version"] > FORMAT_VERSION:

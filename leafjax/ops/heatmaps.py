@@ -14,7 +14,7 @@ def gaussian_heatmap(
     points: Float[Array, "points 2"],
     present: Bool[Array, " points"],
     *,
-    shape: tuple[int, int],
+    shape: tuple[int, ...],
     size: int,
 ) -> Float[Array, "height width"]:
     """A `size` x `size` Gaussian at each present point, 1 at its peak, merged by maximum.
@@ -33,7 +33,7 @@ def gaussian_heatmap(
 
 
 def gaussian_profiles(
-    points: Float[Array, "points 2"], sigmas: Float[Array, " points"], *, shape: tuple[int, int]
+    points: Float[Array, "points 2"], sigmas: Float[Array, " points"], *, shape: tuple[int, ...]
 ) -> tuple[Float[Array, "points height"], Float[Array, "points width"]]:
     """Each point's Gaussian down the rows and along the columns, 1 at the point itself."""
     rows, columns = (
@@ -47,7 +47,7 @@ def density_map(
     points: Float[Array, "points 2"],
     present: Bool[Array, " points"],
     *,
-    shape: tuple[int, int],
+    shape: tuple[int, ...],
     sigma: float,
 ) -> Float[Array, "height width"]:
     """A map that sums to the number of present points, those at or past its edge included."""

@@ -8,10 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from leafjax.counting.predict import predict
+from leafjax.counting.prediction import Prediction
 from leafjax.data.canvas import resize
 from leafjax.data.images import read_image
-from leafjax.data.sample import Points, Sample
+from leafjax.data.sample import Image, Points, Sample
+from leafjax.data.views import close_up, to_closeup
 from leafjax.models.folder import Model
+from leafjax.models.fused import FusedConfig
 from leafjax.ops.heatmaps import gaussian_heatmap
 from leafjax.scoring.results import Result
 
@@ -35,17 +38,29 @@ def examples_figure(results: Sequence[Result], model_of: ModelOf) -> Figure:
     return figure
 
 
+def _as_the_network_saw_it(
+    image: Image, prediction: Prediction, model: Model
+) -> tuple[Image, Callable[[Points], Points]]:
+    """The picture, and a function that moves the photo's points into it."""
+    config, placing = model.config, prediction.placing
+    if isinstance(config, FusedConfig) and placing is not None:
+        closeup = close_up(image, placing, config.closeup)
+        return closeup, lambda points: to_closeup(points, placing, config.closeup)
+    small = resize(image, config.input)
+    return small, lambda points: points * small.shape[1] / image.shape[1]
+
+
 def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
     sample, prediction = result.sample, result.prediction
     image = read_image(sample.file)
-    small = resize(image, model.config.input)
-    scale = small.shape[1] / image.shape[1]
+    again = next(predict(model, [image]))  # results do not keep their heat maps
+    small, place = _as_the_network_saw_it(image, again, model)
 
     def show(axes: Axes, picture: np.ndarray, title: str, points: Points | None = None) -> None:
         frame = (0, picture.shape[1], picture.shape[0], 0)
         axes.imshow(picture, extent=frame, cmap="magma", vmin=0, vmax=1)
         if points is not None:
-            x, y = points.T * scale
+            x, y = place(points).T
             axes.scatter(x, y, s=12, c="#ff2d6f", edgecolors="w", linewidths=0.4)
         axes.set_title(title, fontsize=9, parse_math=False)
 
@@ -53,12 +68,12 @@ def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
         axes.set_axis_off()
     title = f"{sample.name[-40:]}\ntrue {sample.count}, predicted {prediction.count}"
     show(panels[0], small, title, sample.points)
-    heatmap, stride = next(predict(model, [image])).heatmap, model.config.heatmap_stride
+    heatmap, stride = again.heatmap, model.config.heatmap_stride
     if heatmap is None or stride is None:
         return
     if sample.points is not None:
         present = jnp.ones(len(sample.points), bool)
-        cells = jnp.asarray(sample.points * scale / stride)
+        cells = jnp.asarray(place(sample.points) / stride)
         true = gaussian_heatmap(cells, present, shape=heatmap.shape, size=_LAST_GAUSSIAN_SIZE)
         show(panels[1], np.asarray(true), "True heat map")
     show(panels[2], heatmap, "Predicted heat map")

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import leafjax
-from leafjax.counting import predict as module
-from leafjax.counting.predict import Prediction, forward
+from leafjax.counting import whole_images as module
+from leafjax.counting.prediction import Prediction
+from leafjax.counting.whole_images import forward
 from leafjax.data.canvas import resize
 from leafjax.data.images import read_image
 
@@ -43,7 +44,9 @@ def test_files_and_arrays_agree(model, rosettes):
     assert len({prediction.estimate for prediction in leafjax.predict(model, sources)}) == 1
 
 
-@pytest.mark.parametrize("images", ["one.png", [np.zeros((9, 9, 3))], ["absent.png"]])
+@pytest.mark.parametrize(
+    "images", ["one.png", [np.full((9, 9, 3), 200.0)], [np.zeros((3, 9, 9))], ["absent.png"]]
+)
 def test_bad_input_is_a_clear_error(model, images):
     with pytest.raises(leafjax.LeafjaxError):
         list(leafjax.predict(model, images))

@@ -22,6 +22,21 @@ def test_16_bit_grey_keeps_its_shades():
     np.testing.assert_array_equal(read_image(encode_png(grey * np.uint16(257)))[..., 1], grey)
 
 
+def test_what_is_transparent_is_black():
+    alpha = np.full((6, 9, 1), 255, np.uint8)
+    np.testing.assert_array_equal(read_image(encode_png(np.dstack([PIXELS, alpha]))), PIXELS)
+    alpha[:2] = 0
+    seen = read_image(encode_png(np.dstack([PIXELS, alpha])))
+    np.testing.assert_array_equal(seen, PIXELS * (alpha > 0))
+
+
+@pytest.mark.parametrize(
+    "pixels", [PIXELS / 255, PIXELS * np.uint16(257), PIXELS[:, ::-1][:, ::-1]]
+)
+def test_arrays_of_other_depths_hold_the_same_picture(pixels):
+    np.testing.assert_array_equal(images.as_rgb(pixels), PIXELS)
+
+
 def test_an_oversized_image_is_refused(monkeypatch):
     monkeypatch.setattr(images, "MOST_PIXELS", 53)
     with pytest.raises(LeafjaxError, match="more than 53 pixels"):

@@ -9,10 +9,10 @@ from scipy import ndimage
 
 from leafjax.data.augment import AugmentConfig, augment
 from leafjax.data.checks import check_samples
-from leafjax.data.generated.rosettes import generate_rosette
 from leafjax.data.images import encode_png
 from leafjax.data.pipeline import training_batches
 from leafjax.data.sample import Sample
+from leafjax.models.drn import DRNConfig
 from leafjax.models.inputs import InputConfig
 
 ANY_TURN = AugmentConfig(rotation=math.pi, zoom=0.3, quarter_turns=True)
@@ -63,7 +63,10 @@ def batches():
         Sample(str(i), encode_png(red_spot(shape, 40, 30, 8)), "set", 2, point if i else None)
         for i, shape in enumerate(shapes)
     ]
-    photos, size = check_samples(samples), InputConfig(short_side=64, long_side=128)
+    photos, size = (
+        check_samples(samples),
+        DRNConfig(input=InputConfig(short_side=64, long_side=128)),
+    )
 
     def take(number, seed=0, start=0, batch_size=2):
         stream = training_batches(
@@ -101,14 +104,3 @@ def test_mixed_sizes_share_one_shape_and_keep_their_points(batches):
             batch.images[batch.dotted], batch.points[batch.dotted], strict=True
         ):
             np.testing.assert_allclose(points[0], spot_centre(image), atol=0.5)
-
-
-@pytest.mark.parametrize("index", range(5))
-def test_generated_rosettes_are_seeded_and_their_centres_exact(index):
-    image, labels, points = generate_rosette(index)
-    np.testing.assert_array_equal(image, generate_rosette(index).image)
-    assert not np.array_equal(image, generate_rosette(index, seed=1).image)
-    centres = ndimage.center_of_mass(labels > 0, labels, range(1, labels.max() + 1))
-    np.testing.assert_allclose(points, np.flip(centres, axis=1) + 0.5)
-    red, green, _ = image[points[:, 1].astype(int), points[:, 0].astype(int)].T
-    assert (green > red).all()

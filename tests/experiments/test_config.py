@@ -13,8 +13,9 @@ def test_every_config_loads_and_survives_json(repository, variant):
     assert {f"{m}_a{s}" for m in ("drn", "msr") for s in "1234c"} <= {file.stem for file in files}
     for file in files:
         experiment = load_config(f"{file}{variant}")
-        assert file.stem.startswith(experiment.model.name)
-        assert experiment.model.backbone.depth == (18 if variant else 50)
+        is_papers = file.stem.startswith(("drn", "msr", "baseline"))
+        assert experiment.model.name == (file.stem.split("_")[0] if is_papers else "fused")
+        assert experiment.model.backbone.depth == (50 if is_papers and not variant else 18)
         assert Experiment.model_validate_json(experiment.model_dump_json()) == experiment
 
 
@@ -42,6 +43,7 @@ def test_the_plain_preset_is_the_papers_setting():
         ({"train.seed.x": 1}, "no setting"),
         ({"train.batch_size": 0}, "train.batch_size.*greater than 0"),
         ({"model.input.long_side": 100}, "long_side is less"),
+        ({"train.augment.generated_share": 0.5}, "only the fused counter"),
         ({"model.width": "wide"}, "width.*integer"),
     ],
 )

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from leafjax.ops.fusion import FUSIONS, fuse_by_precision
+from leafjax.ops.fusion import FUSIONS, fuse_by_precision, fused_deviation
 
 
 @pytest.mark.parametrize(
@@ -27,3 +27,8 @@ def test_precision_weighting_maximises_the_likelihood(seed):
 
 def test_extreme_variances_do_not_overflow():
     assert fuse_by_precision(jnp.array([3.0, 9]), jnp.array([-500.0, 500])) == 3
+
+
+def test_the_fused_deviation_by_hand():
+    # Precisions of 1 and 7 average to 4.
+    np.testing.assert_allclose(fused_deviation(jnp.log(jnp.array([1, 1 / 7]))), 0.5, rtol=1e-6)

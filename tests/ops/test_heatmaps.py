@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
+from leafjax.ops.heatmaps import (
+    density_map,
+    gaussian_heatmap,
+    smooth_nms,
+    smooth_step,
+    straight_through_relu,
+)
 
 
 def draw(points, size=3, shape=(12, 16)):
@@ -65,3 +71,17 @@ def test_the_relu_is_exact_but_lets_negative_values_learn():
     values, slopes = jax.vmap(jax.value_and_grad(straight_through_relu))(jnp.array([-2.5, 0.3]))
     np.testing.assert_array_equal(values, np.float32([0, 0.3]))
     assert slopes.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_density_map_sums_to_the_count_even_past_the_edge(seed):
+    points = jnp.asarray(np.random.default_rng(seed).uniform(-30, 40, (9, 2)), jnp.float32)
+    density = density_map(points, jnp.arange(9) < 7, shape=(8, 12), sigma=0.8)
+    assert float(density.sum()) == pytest.approx(7, abs=1e-4)
+
+
+def test_a_density_map_is_scipys_gaussian_filter_of_its_point():
+    impulse = np.zeros((15, 21))
+    impulse[6, 11] = 1
+    density = density_map(jnp.array([[11.5, 6.5]]), jnp.array([True]), shape=(15, 21), sigma=1.2)
+    np.testing.assert_allclose(density, ndimage.gaussian_filter(impulse, 1.2), atol=1e-4)

@@ -3,13 +3,16 @@ import logging
 import struct
 
 import chex
+import jax
 import numpy as np
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 from leafjax import LeafjaxError, predict
 from leafjax.data import pipeline
+from leafjax.experiments.config import preset
 from leafjax.experiments.runs import training_data
+from leafjax.models.folder import load_model
 from leafjax.training import loop
 from leafjax.training.config import TrainConfig
 from leafjax.training.progress import Progress
@@ -56,7 +59,7 @@ def test_a_lengthened_run_at_a_steady_rate_equals_an_unbroken_one(tiny, fit, tmp
     assert list(losses[0]) == [1, 2, 3, 4, 5, 6]
 
 
-@pytest.mark.parametrize("name", ["drn", "msr", "baseline"])
+@pytest.mark.parametrize("name", ["fused", "drn", "msr", "baseline"])
 def test_every_model_learns(name, tiny, fit, photos, tmp_path):
     experiment = tiny(name, train__steps=150, train__validate_every=150, train__learning_rate=3e-3)
     model = fit(experiment, tmp_path)
@@ -114,6 +117,19 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
     assert checkpoint_steps(tmp_path / "a") == [2]
     mended, unbroken = fit(tiny(), tmp_path / "a"), fit(tiny(), tmp_path / "b")
     chex.assert_trees_all_equal(mended.variables, unbroken.variables)
+
+
+def test_fine_tuning_on_counts_alone_moves_the_counter_and_keeps_the_finder(fit, photos, tmp_path):
+    undotted = {dataclasses.replace(sample, points=None): photo for sample, photo in photos.items()}
+    experiment = preset("fused", "cpu").override({"train.steps": 2, "model.closeup.side": 32})
+    before = load_model(experiment.train.start).variables["params"]
+    after = fit(experiment, tmp_path / "a", undotted).variables["params"]
+    chex.assert_trees_all_equal(after["finder"], jax.device_get(before["finder"]))
+    assert (after["head"]["density2"]["kernel"] != before["head"]["density2"]["kernel"]).any()
+    with pytest.raises(LeafjaxError, match="a trained model has to find its plant"):
+        fit(experiment.override({"train.start": None}), tmp_path / "b", undotted)
+    with pytest.raises(LeafjaxError, match="other layers"):
+        fit(experiment.override({"model.width": 8}), tmp_path / "c")
 
 
 def test_counts_alone_train_msr_but_not_drn(tiny, fit, photos, tmp_path, caplog):

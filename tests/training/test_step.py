@@ -17,7 +17,7 @@ def step_once(tiny, random_model):
     def step_once(experiment, devices=1, dtype=jnp.float32):
         network, config = experiment.model, experiment.train
         photos = training_data(experiment)
-        stream = training_batches(photos, network.input, config.augment, batch_size=4, seed=0)
+        stream = training_batches(photos, network, config.augment, batch_size=4, seed=0)
         _, batch = next(iter(stream))
         before = random_model(network).variables
         state = first_weights(before, config).state
@@ -29,7 +29,7 @@ def step_once(tiny, random_model):
 
 
 @pytest.mark.skipif(jax.local_device_count() < 4, reason="needs four devices")
-@pytest.mark.parametrize("name", ["drn", "msr"])
+@pytest.mark.parametrize("name", ["fused", "drn", "msr"])
 def test_four_devices_make_the_update_of_one(name, tiny, step_once):
     one, four = (step_once(tiny(name), devices) for devices in (1, 4))
     chex.assert_trees_all_close(one[2], four[2], rtol=1e-4)

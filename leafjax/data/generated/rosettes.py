@@ -98,7 +98,8 @@ def _scene(
     radius = max(radius, min(0.15 * len(leaves.angle) ** 2, 0.42 * min(shape)))
     sprite = paint(rng, leaves, int(np.clip(1.5 * radius / LEAF_REACH, *_SPRITE_SIDES)))
     plants = _Plants(sprite, shape)
-    labels, neighbours = np.zeros(shape, np.uint8), []
+    labels: np.ndarray = np.zeros(shape, np.uint8)
+    neighbours = []
     if not alone:
         for middle in _neighbours(rng, shape, pots, radius):
             placing = plants.add(rng, middle, radius * rng.uniform(0.7, 1.15))

@@ -1,0 +1,42 @@
+"""A photo's line in the table of counts."""
+
+import dataclasses
+
+import numpy as np
+
+from leafjax.counting import flags
+from leafjax.counting.prediction import Prediction
+from leafjax.data.sample import Points
+
+
+@dataclasses.dataclass(frozen=True)
+class Counted:
+    """None means that a value is unknown or does not apply, never 0."""
+
+    image: str
+    count: int | None = None
+    low: int | None = None
+    """With `high`, the 90% interval."""
+    high: int | None = None
+    flags: tuple[str, ...] = ()
+    points: Points | None = dataclasses.field(default=None, repr=False)
+    scores: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    error: str | None = None
+    """Why the photo could not be read."""
+
+    @property
+    def detected(self) -> int | None:
+        return None if self.points is None else len(self.points)
+
+    @property
+    def flag(self) -> str:
+        return "; ".join(self.flags)
+
+
+def counted(name: str, made: Prediction) -> Counted:
+    scores = None if made.scores is None else made.scores[: made.count]
+    return Counted(name, made.count, made.low, made.high, made.flags, made.points, scores)
+
+
+def unreadable(name: str, error: Exception) -> Counted:
+    return Counted(name, flags=(flags.UNREADABLE,), error=str(error))

@@ -1,0 +1,73 @@
+"""The tables and the page that a count leaves."""
+
+import collections
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from leafjax.counting.flags import MEANINGS
+from leafjax.counting.rows import Counted
+from leafjax.files import write_csv, write_whole
+from leafjax.report.pictures import Picture
+
+FILES = ("counts.csv", "points.csv", "report.html")
+_COLUMNS = ("image", "count", "low", "high", "detected", "flag")
+_MOST_BARS = 48
+
+
+def write_counts(
+    out: Path, rows: Sequence[Counted], pictures: Mapping[str, Picture], run: Mapping[str, Any]
+) -> None:
+    counts, points, report = (out / name for name in FILES)
+    write_csv(counts, [_COLUMNS, *([getattr(row, name) for name in _COLUMNS] for row in rows)])
+    write_csv(points, _point_rows(rows))
+    write_whole(report, _page(rows, pictures, run))
+
+
+def _point_rows(rows: Sequence[Counted]) -> Iterator[Sequence[object]]:
+    yield "image", "x", "y", "score"
+    for row in rows:
+        if row.points is not None and row.scores is not None:
+            for (x, y), score in zip(row.points.tolist(), row.scores.tolist(), strict=True):
+                yield row.image, round(x, 2), round(y, 2), round(score, 3)
+
+
+def _page(rows: Sequence[Counted], pictures: Mapping[str, Picture], run: Mapping[str, Any]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("leafjax.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["dots"] = _dots
+    counts = [row.count for row in rows if row.count is not None]
+    raised = collections.Counter(flag for row in rows for flag in row.flags)
+    gravity = {flag: rank for rank, flag in enumerate(MEANINGS)}
+    return templates.get_template("counts.html").render(
+        rows=sorted(rows, key=lambda row: gravity[row.flags[0]] if row.flags else len(gravity)),
+        pictures=pictures,
+        run=run,
+        median=statistics.median(counts) if counts else None,
+        bars=_bars(counts),
+        flagged=sum(bool(row.flags) for row in rows),
+        reasons=[(flag, raised[flag], MEANINGS[flag]) for flag in MEANINGS if raised[flag]],
+    )
+
+
+def _dots(row: Counted) -> str:
+    """One SVG path for all points: an element for each would slow a page of thousands."""
+    points = [] if row.points is None else row.points.tolist()
+    return "".join(f"M{x:.1f} {y:.1f}h0" for x, y in points)
+
+
+def _bars(counts: Sequence[int]) -> list[tuple[int, int]]:
+    """A histogram, as the lowest count of each bar and its number of photos."""
+    if not counts:
+        return []
+    least, step = min(counts), (max(counts) - min(counts)) // _MOST_BARS + 1
+    heights = collections.Counter(count - (count - least) % step for count in counts)
+    return [(start, heights[start]) for start in range(least, max(counts) + 1, step)]

@@ -1,0 +1,1 @@
+"""Whole jobs for someone with photos, from files in to files out."""
