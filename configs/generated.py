@@ -13,14 +13,14 @@ def get_config(variant: str = "") -> Experiment:
             "data.builder": str(BUILDER),
             "data.path": None,
             "train.start": None,
-            "train.steps": 16000,
+            "train.steps": 12000,
             "train.batch_size": 64,
             "train.learning_rate": 1e-3,
             "train.warmup_steps": 300,
-            "train.validate_every": 4000,
+            "train.validate_every": 3000,
             "train.workers": 14,
             "train.augment.camera": 0.8,
             "train.augment.generated_share": 1.0,
-            "train.augment.generated_scenes": 80000,
+            "train.augment.generated_scenes": 60000,
         }
     )

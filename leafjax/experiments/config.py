@@ -101,7 +101,7 @@ _TRAVELLING: dict[str, Any] = {
     "train.workers": 14,
     "train.augment.camera": 0.8,
     "train.augment.generated_share": 0.6,
-    "train.augment.generated_scenes": 80000,
+    "train.augment.generated_scenes": 60000,
     "train.augment.transplanted_share": 0.5,
     "split.validation_share": 0.16,
 }
