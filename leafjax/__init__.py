@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from leafjax.counting.predict import predict
     from leafjax.data.generated.rosettes import write_rosettes
     from leafjax.models.folder import load_model
+    from leafjax.tasks.autocounting import autocount
     from leafjax.tasks.counting import count
 
-__all__ = ["LeafjaxError", "count", "load_model", "predict", "write_rosettes"]
+__all__ = ["LeafjaxError", "autocount", "count", "load_model", "predict", "write_rosettes"]
 
 # Imported on first use, so that `--help` does not wait for JAX.
 _MODULES = {
+    "autocount": "leafjax.tasks.autocounting",
     "count": "leafjax.tasks.counting",
     "load_model": "leafjax.models.folder",
     "predict": "leafjax.counting.predict",

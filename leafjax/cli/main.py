@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from leafjax.counting.rows import Counted
 
 _MOST_ROWS_PRINTED = 20
+_WHAT_NEXT = "If a class in the report shows your organs, pass its --label. Otherwise dot some images and train a model on them (docs/training.md)."
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -29,10 +30,35 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _count(args: argparse.Namespace) -> None:
     from leafjax.tasks.counting import count
 
-    rows = count(args.images, args.out, model=args.model)
+    _conclude(count(args.images, args.out, model=args.model), args.out)
+
+
+def _autocount(args: argparse.Namespace) -> None:
+    from leafjax.models.segmenter import AutoCountConfig
+    from leafjax.tasks.autocounting import autocount
+
+    choices = {
+        name: getattr(args, name) for name in ("examples", "label", "seed", "paper", "truth")
+    }
+    rows, model, metrics = autocount(args.images, args.out, **choices)
+    assert isinstance(model.config, AutoCountConfig)
+    organs = model.config.organs
+    if organs is None or organs.doubt:
+        why = "the photos are all of one kind" if organs is None else organs.doubt
+        print(f"No class looks like separate organs: {why}. {_WHAT_NEXT}\n")
+    if metrics is not None:
+        names = {"mae": "MAE", "rmse": "RMSE", "r2": "R2", "f1": "point F1"}
+        scores = (
+            f"{names[key]} {metrics[key]:.2f}" for key in names if metrics.get(key) is not None
+        )
+        print(f"Against {metrics['n']} true counts: {', '.join(scores)}.\n")
+    _conclude(rows, args.out)
+
+
+def _conclude(rows: Sequence["Counted"], out: Path) -> None:
     if len(rows) <= _MOST_ROWS_PRINTED:
-        print("\n".join(map(_line, rows)))
-    _sum_up(rows, args.out)
+        print("\n".join(map(_line, rows)), end="\n\n")
+    _sum_up(rows, out)
     if any(row.count is None for row in rows):
         sys.exit(SOME_FAILED)
 
@@ -41,7 +67,7 @@ def _demo(args: argparse.Namespace) -> None:
     from leafjax.tasks.demo import demo
 
     results = demo(args.out)
-    print("\n".join(f"{_line(row)}; drawn with {truth}" for row, truth in results))
+    print("\n".join(f"{_line(row)}; drawn with {truth}" for row, truth in results), end="\n\n")
     _sum_up([row for row, _ in results], args.out)
 
 
@@ -53,10 +79,15 @@ def _line(row: "Counted") -> str:
 
 def _sum_up(rows: Sequence["Counted"], out: Path) -> None:
     flags = collections.Counter(flag for row in rows for flag in row.flags)
-    print(f"\nCounted {sum(row.count is not None for row in rows)} of {len(rows)} photos.")
+    print(f"Counted {sum(row.count is not None for row in rows)} of {len(rows)} photos.")
     if flags:
         print(f"To look at: {', '.join(f'{number} {flag}' for flag, number in flags.items())}.")
     print(f"The counts are in {out / 'counts.csv'}; open {out / 'report.html'} to check them.")
+
+
+def point(text: str) -> tuple[float, float]:
+    x, y = map(float, text.split(","))
+    return x, y
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,6 +101,26 @@ def _parser() -> argparse.ArgumentParser:
     add("images", nargs="+", metavar="IMAGES", help="files, and folders with their subfolders")
     add("--out", type=Path, required=True, metavar="DIR", help="for the tables and the report")
     add("--model", default="rosette", metavar="NAME|DIR", help="default: the bundled rosette")
+
+    about = "count heads or seedlings in field photos, with no labels"
+    autocount = commands.add_parser("autocount", help=about, description=about)
+    autocount.set_defaults(command=_autocount)
+    add = autocount.add_argument
+    add("images", nargs="+", metavar="IMAGES", help="of one crop, at one scale")
+    add("--out", type=Path, required=True, metavar="DIR", help="for the results and the model")
+    add(
+        "--example",
+        type=point,
+        action="append",
+        default=[],
+        dest="examples",
+        metavar="X,Y",
+        help="a pixel on an organ in the first image; repeatable",
+    )
+    add("--label", type=int, metavar="N", help="count this class of the report")
+    add("--seed", type=int, default=0, metavar="N")
+    add("--truth", type=Path, metavar="FILE", help="a table of image,count to score against")
+    add("--paper", action="store_true", help="the published procedure: minutes for each image")
 
     about = "draw some plants, count them and write the report"
     demo = commands.add_parser("demo", help=about, description=about)

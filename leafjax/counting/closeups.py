@@ -112,6 +112,7 @@ def _look(model: Model, image: Image, plant: Plant) -> Prediction:
 def main_plant(model: Model, image: Image) -> tuple[Sighting, list[Sighting]]:
     """The plant that the photo is of, and the others that are surely there."""
     height, width = image.shape[:2]
+    assert isinstance(model.config, FusedConfig)
     sightings = find_plants(model, image, model.config.input.long_side)
     sure = [sighting for sighting in sightings if sighting.score >= _SURE_PLANT]
 

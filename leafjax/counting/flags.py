@@ -6,6 +6,8 @@ from leafjax.data.sample import Points
 from leafjax.data.views import Plant
 
 UNREADABLE = "unreadable"
+NO_ORGANS = "no separate organs"
+DOUBTFUL_CLASS = "unlike separate organs"
 UNFAMILIAR = "unlike the training data"
 SEVERAL = "several plants"
 CUT_OFF = "cut off by the frame"
@@ -14,6 +16,8 @@ UNCERTAIN = "uncertain"
 
 MEANINGS = {
     UNREADABLE: "The file is broken or is no image, so it has no count.",
+    NO_ORGANS: "Nothing here looks like separate organs, so there is no count.",
+    DOUBTFUL_CLASS: "The chosen class was counted, but its objects may not be organs.",
     UNFAMILIAR: "The model saw nothing like this, so its count and interval may be far off.",
     SEVERAL: "Only the most prominent plant was counted.",
     CUT_OFF: "Leaves outside the photo cannot be counted.",

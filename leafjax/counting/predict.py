@@ -20,6 +20,7 @@ from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
+from leafjax.models.segmenter import AutoCountConfig
 
 ImageSource = Image | Path | str | bytes
 Item = TypeVar("Item")
@@ -36,6 +37,12 @@ def predict(model: Model, images: Iterable[ImageSource]) -> Iterator[Prediction]
 
 
 def predict_image(model: Model, image: Image) -> Prediction:
+    if isinstance(model.config, AutoCountConfig):
+        from leafjax.counting.organs import (
+            count_organs,
+        )  # scikit-image and Optax are slow to import
+
+        return count_organs(model, image)
     counter = count_closeup if isinstance(model.config, FusedConfig) else count_whole
     prediction = counter(model, image)
     if not math.isfinite(prediction.estimate):

@@ -2,10 +2,20 @@
 
 import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from leafjax.data.masks import Labels
 from leafjax.data.sample import Points
+
+
+class Segments(NamedTuple):
+    labels: Labels
+    """The organ at `peaks[n]` has the label n + 1. The map may be smaller than the image."""
+    areas: np.ndarray
+    clump_areas: np.ndarray
+    """Of the objects before they were split. Both are in the image's pixels."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,7 +23,7 @@ class Prediction:
     estimate: float
     """The count before rounding."""
     peaks: Points | None = None
-    """Every candidate centre, in pixels of the original image, best first."""
+    """Every candidate centre, in pixels of the original image. Heat maps give the best first."""
     scores: np.ndarray | None = None
     heatmap: np.ndarray | None = dataclasses.field(default=None, repr=False)
     deviation: float = 1.0
@@ -25,6 +35,12 @@ class Prediction:
     flags: tuple[str, ...] = ()
     placing: np.ndarray | None = dataclasses.field(default=None, repr=False)
     """Where the close-up lies in the image, if `heatmap` is of one."""
+    segments: Segments | None = dataclasses.field(default=None, repr=False)
+    withheld: bool = False
+    """The counter declined, for the reason in `flags`. The estimate is then 0 and no count."""
+
+    def flagged(self, flag: str) -> "Prediction":
+        return dataclasses.replace(self, flags=(*self.flags, flag))
 
     @property
     def count(self) -> int:

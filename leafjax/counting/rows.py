@@ -21,6 +21,9 @@ class Counted:
     flags: tuple[str, ...] = ()
     points: Points | None = dataclasses.field(default=None, repr=False)
     scores: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    areas: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    """Of each point's organ in pixels, from AutoCount."""
+    clump_areas: np.ndarray | None = dataclasses.field(default=None, repr=False)
     error: str | None = None
     """Why the photo could not be read."""
 
@@ -34,8 +37,11 @@ class Counted:
 
 
 def counted(name: str, made: Prediction) -> Counted:
+    if made.withheld:
+        return Counted(name, flags=made.flags)
+    areas = (None, None) if made.segments is None else made.segments[1:]
     scores = None if made.scores is None else made.scores[: made.count]
-    return Counted(name, made.count, made.low, made.high, made.flags, made.points, scores)
+    return Counted(name, made.count, made.low, made.high, made.flags, made.points, scores, *areas)
 
 
 def unreadable(name: str, error: Exception) -> Counted:

@@ -27,16 +27,16 @@ def forward(
 
 
 def count_whole(model: Model, image: Image) -> Prediction:
-    small = resize(image, model.config.input)
+    config = model.config
+    assert isinstance(config, NetworkConfig)
+    small = resize(image, config.input)
     extent = small.shape[0], small.shape[1]
-    canvas = pad(small, canvas_shape(extent, model.config.input))
-    outputs = jax.device_get(
-        forward(model.config, model.variables, canvas[None], np.array([extent]))
-    )
+    canvas = pad(small, canvas_shape(extent, config.input))
+    outputs = jax.device_get(forward(config, model.variables, canvas[None], np.array([extent])))
     estimate = float(outputs["count"][0])
     # These models give no spread of their own; errors of counting grow like the count's root.
     deviation = math.sqrt(max(estimate, 1))
-    if (stride := model.config.heatmap_stride) is None:
+    if (stride := config.heatmap_stride) is None:
         return Prediction(estimate, deviation=deviation)
     rows, columns = (math.ceil(side / stride) for side in extent)
     heatmap = outputs["heatmap"][0, :rows, :columns]

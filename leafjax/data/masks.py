@@ -1,8 +1,10 @@
-"""Leaf centres and plant sizes from annotation images."""
+"""Label images, and the centres and plant sizes that they give."""
 
 from pathlib import Path
 
+import cv2
 import numpy as np
+import PIL.Image
 from jaxtyping import Bool, Int
 from scipy import ndimage
 
@@ -20,6 +22,14 @@ def read_labels(path: Path) -> Labels:
         return np.asarray(picture).astype(np.int32)
     red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA"), np.int32), -1, 0)
     return (red << 16 | green << 8 | blue) * (alpha > 0)
+
+
+def write_labels(stem: Path, labels: Labels, shape: tuple[int, ...]) -> None:
+    """At the photo's size, as `stem` with `.png` added, or `.tif` if 16 bits are too few."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    dtype, suffix = (np.uint16, "png") if labels.max() < 2**16 else (np.int32, "tif")
+    full = cv2.resize(labels.astype(dtype), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    PIL.Image.fromarray(full).save(f"{stem}.{suffix}", compress_level=1)
 
 
 def read_marks(path: Path) -> Bool[np.ndarray, "height width"]:

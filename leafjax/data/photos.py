@@ -18,6 +18,8 @@ Source = str | os.PathLike[str] | np.ndarray
 
 PICTURES_FOLDER = "leafjax_pictures"
 """Where a large report keeps its pictures, which are no photos to count."""
+MASKS_FOLDER = "masks"
+"""Where AutoCount writes its instance masks, which are no photos either."""
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", PICTURES_FOLDER}
 _LCC_MASK = re.compile(r"(.*)_(centers|label|fg)")
 _OTHER_PHOTO_SUFFIXES = {".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
@@ -65,6 +67,8 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     yield from _without_masks(list(filter(is_image, files)))
     has_masks = any(path.name.lower() == "images" for path in folders)
     skipped = _SYSTEM_FOLDERS | ({"labels"} if has_masks else set())
+    if (folder / "run.json").exists():
+        skipped.add(MASKS_FOLDER)
     for path in entries:
         if path in folders and path.name.lower() not in skipped:
             yield from _walk(path, above | {folder.resolve()})

@@ -10,6 +10,7 @@ from pydantic import model_validator
 from leafjax.data.splits import SplitConfig
 from leafjax.errors import LeafjaxError
 from leafjax.models import ModelConfig
+from leafjax.models.segmenter import AutoCountConfig
 from leafjax.settings import Settings
 from leafjax.training.config import TrainConfig
 
@@ -108,10 +109,13 @@ _TRAVELLING: dict[str, Any] = {
 
 
 def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Experiment:
-    """The setting for `fused`, or the paper's for `drn`, `msr` or `baseline`.
+    """The setting for `fused` or `autocount`, or the paper's for `drn`, `msr` or `baseline`.
 
     Variant `cpu` sizes it for two cores.
     """
+    if model == "autocount":
+        procedure = "default" if variant in ("", "cpu") else variant
+        return Experiment(model=AutoCountConfig()).override({"model.procedure": procedure})
     if variant not in ("", "cpu"):
         raise LeafjaxError(f"There is no variant :{variant}. Use :cpu, or none for the full size.")
     plain = Experiment.model_validate({"model": {"name": model}, "data": {"sets": sets}})

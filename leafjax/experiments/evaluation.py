@@ -58,7 +58,13 @@ def evaluate(
     def result(sample: Sample, predictions: Mapping[Run, Prediction]) -> Result:
         side = max(dataset[sample].height, dataset[sample].width)
         guess = round(statistics.fmean(run.mean_count for run in predictions))
-        return Result(sample, _average(list(predictions.values())), side, guess)
+        return Result(
+            sample,
+            _average(list(predictions.values())),
+            side,
+            guess,
+            models[next(iter(predictions))].config.counts_fields,
+        )
 
     results = [result(sample, by_run[sample]) for sample in dataset if sample in by_run]
     metrics = score(results) | {
@@ -92,7 +98,9 @@ def _predict(
         predictions = predict(models[run], (sample.file for sample in samples))
         bar = tqdm(samples, desc=run.folder.name, unit="image", disable=None, leave=False)
         for sample, prediction in zip(bar, predictions, strict=True):
-            by_run[sample][run] = dataclasses.replace(prediction, heatmap=None)  # saves memory
+            by_run[sample][run] = dataclasses.replace(
+                prediction, heatmap=None, segments=None
+            )  # saves memory
     return dict(by_run)
 
 

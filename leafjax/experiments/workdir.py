@@ -66,7 +66,8 @@ def write_split(folder: Path, split: Split, dataset: Dataset) -> None:
         part: [dataset[sample]._asdict() for sample in samples]
         for part, samples in split._asdict().items()
     }
-    mean_count = sum(sample.count or 0 for sample in split.train) / len(split.train)
+    counts = [sample.count for sample in split.train or split.test if sample.count is not None]
+    mean_count = sum(counts) / max(len(counts), 1)
     write_json(folder / _SPLIT_FILE, {"mean_count": mean_count, **record})
 
 

@@ -17,7 +17,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.files import write_json, write_whole
 from leafjax.models import ModelConfig
 from leafjax.models.calibration import Calibration
-from leafjax.models.network import NetworkConfig, Variables
+from leafjax.models.network import CounterConfig, Variables
 
 FORMAT_VERSION = 2
 """Version 1 had no `calibration` and no `counts`."""
@@ -28,7 +28,7 @@ _WEIGHTS_FILE = "weights.safetensors"
 
 @dataclasses.dataclass(frozen=True)
 class Model:
-    config: NetworkConfig
+    config: CounterConfig
     variables: Variables = dataclasses.field(repr=False)
     calibration: Calibration | None = None
     counts: str = "what its training labels counted"
@@ -78,7 +78,7 @@ def load_model(folder: Path | str = "rosette") -> Model:
         description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if description["format_version"] > FORMAT_VERSION:
             raise LeafjaxError(f"{folder} was saved by a newer leafjax. Upgrade to open it.")
-        config: NetworkConfig = pydantic.TypeAdapter(ModelConfig).validate_python(
+        config: CounterConfig = pydantic.TypeAdapter(ModelConfig).validate_python(
             description["config"]
         )
         calibration = pydantic.TypeAdapter(Calibration | None).validate_python(

@@ -19,7 +19,21 @@ TYPICAL_COUNT = 10.0
 """The unit of a regressed count, so that the layers before it work on values near 1."""
 
 
-class NetworkConfig(Settings, frozen=True):
+class CounterConfig(Settings, frozen=True):
+    """What a model folder and the scorer ask of any counter."""
+
+    @abc.abstractmethod
+    def init(self, key: jax.Array) -> Variables: ...
+
+    @property
+    def counts_fields(self) -> bool:
+        """Whether its images hold many organs or plants, and not one plant's leaves."""
+        return False
+
+
+class NetworkConfig(CounterConfig, frozen=True):
+    """A counter that learns from labels."""
+
     input: InputConfig = InputConfig()
     backbone: BackboneConfig = BackboneConfig()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from leafjax.counting.flags import MEANINGS
 from leafjax.counting.rows import Counted
@@ -19,23 +20,29 @@ _MOST_BARS = 48
 
 
 def write_counts(
-    out: Path, rows: Sequence[Counted], pictures: Mapping[str, Picture], run: Mapping[str, Any]
+    out: Path,
+    rows: Sequence[Counted],
+    pictures: Mapping[str, Picture],
+    run: Mapping[str, Any],
+    **sections: Any,
 ) -> None:
     counts, points, report = (out / name for name in FILES)
     write_csv(counts, [_COLUMNS, *([getattr(row, name) for name in _COLUMNS] for row in rows)])
     write_csv(points, _point_rows(rows))
-    write_whole(report, _page(rows, pictures, run))
+    write_whole(report, _page(rows, pictures=pictures, run=run, **sections))
 
 
 def _point_rows(rows: Sequence[Counted]) -> Iterator[Sequence[object]]:
-    yield "image", "x", "y", "score"
+    has_areas = any(row.areas is not None for row in rows)
+    yield "image", "x", "y", "score", *(["area"] if has_areas else [])
     for row in rows:
         if row.points is not None and row.scores is not None:
-            for (x, y), score in zip(row.points.tolist(), row.scores.tolist(), strict=True):
-                yield row.image, round(x, 2), round(y, 2), round(score, 3)
+            areas = [] if row.areas is None else [row.areas.round(1)]
+            columns = [row.points.round(2), row.scores.astype(float).round(3), *areas]
+            yield from ((row.image, *values) for values in np.column_stack(columns).tolist())
 
 
-def _page(rows: Sequence[Counted], pictures: Mapping[str, Picture], run: Mapping[str, Any]) -> str:
+def _page(rows: Sequence[Counted], **given: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("leafjax.report"),
         autoescape=True,
@@ -49,8 +56,7 @@ def _page(rows: Sequence[Counted], pictures: Mapping[str, Picture], run: Mapping
     gravity = {flag: rank for rank, flag in enumerate(MEANINGS)}
     return templates.get_template("counts.html").render(
         rows=sorted(rows, key=lambda row: gravity[row.flags[0]] if row.flags else len(gravity)),
-        pictures=pictures,
-        run=run,
+        **given,
         median=statistics.median(counts) if counts else None,
         bars=_bars(counts),
         flagged=sum(bool(row.flags) for row in rows),

@@ -15,6 +15,8 @@ from leafjax.data.sample import Image, Points, Sample
 from leafjax.data.views import close_up, to_closeup
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
+from leafjax.models.inputs import InputConfig
+from leafjax.models.network import NetworkConfig
 from leafjax.ops.heatmaps import gaussian_heatmap
 from leafjax.scoring.results import Result
 
@@ -23,6 +25,7 @@ ModelOf = Callable[[Sample], Model]
 _EXAMPLES = 4
 _PANEL_INCHES = 3.0
 _LAST_GAUSSIAN_SIZE = 3
+_FIELD_SIZE = InputConfig(short_side=600, long_side=600)
 
 
 def examples_figure(results: Sequence[Result], model_of: ModelOf) -> Figure:
@@ -30,7 +33,8 @@ def examples_figure(results: Sequence[Result], model_of: ModelOf) -> Figure:
     ranked = sorted(results, key=lambda result: abs(result.error))
     ranks = np.unique(np.linspace(0, len(ranked) - 1, _EXAMPLES).round().astype(int))
     finds_centres = ranked[0].prediction.peaks is not None
-    rows, columns = (len(ranks), 4) if finds_centres else (1, len(ranks))
+    panels_each = 2 if ranked[0].in_field else 4
+    rows, columns = (len(ranks), panels_each) if finds_centres else (1, len(ranks))
     figure = Figure((columns * _PANEL_INCHES, rows * (_PANEL_INCHES + 0.6)), layout="constrained")
     panels = figure.subplots(rows, columns, squeeze=False).reshape(len(ranks), -1)
     for row, rank in zip(panels, ranks, strict=True):
@@ -46,7 +50,7 @@ def _as_the_network_saw_it(
     if isinstance(config, FusedConfig) and placing is not None:
         closeup = close_up(image, placing, config.closeup)
         return closeup, lambda points: to_closeup(points, placing, config.closeup)
-    small = resize(image, config.input)
+    small = resize(image, config.input if isinstance(config, NetworkConfig) else _FIELD_SIZE)
     return small, lambda points: points * small.shape[1] / image.shape[1]
 
 
@@ -68,7 +72,9 @@ def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
         axes.set_axis_off()
     title = f"{sample.name[-40:]}\ntrue {sample.count}, predicted {prediction.count}"
     show(panels[0], small, title, sample.points)
-    heatmap, stride = again.heatmap, model.config.heatmap_stride
+    heatmap, stride = again.heatmap, getattr(model.config, "heatmap_stride", None)
+    if len(panels) > 1:
+        show(panels[-1], small, "Predicted centres", prediction.points)
     if heatmap is None or stride is None:
         return
     if sample.points is not None:
@@ -77,4 +83,3 @@ def _draw_example(panels: Sequence[Axes], result: Result, model: Model) -> None:
         true = gaussian_heatmap(cells, present, shape=heatmap.shape, size=_LAST_GAUSSIAN_SIZE)
         show(panels[1], np.asarray(true), "True heat map")
     show(panels[2], heatmap, "Predicted heat map")
-    show(panels[3], small, "Predicted centres", prediction.points)

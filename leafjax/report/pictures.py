@@ -14,7 +14,7 @@ from leafjax.data.sample import Image
 from leafjax.data.views import plant_around
 from leafjax.models.inputs import InputConfig
 
-_SIDE = 384
+_SIDE, _FIELD_SIDE = 384, 1100
 _MARGIN = 1.15
 _NEED_THE_WHOLE_PHOTO = {flags.SEVERAL, flags.UNFAMILIAR, flags.CUT_OFF}
 
@@ -25,25 +25,30 @@ class Picture(NamedTuple):
     """The part of the photo that it shows: left, top, width and height."""
 
 
-def picture(image: Image, row: Counted, file: Path | None) -> Picture:
-    """Zoomed to the plant. It is written to `file` or, with none, carried in its `source`."""
+def picture(image: Image, row: Counted, file: Path | None, *, field: bool) -> Picture:
+    """Zoomed to the plant, or a whole `field`. With no `file`, its `source` carries it."""
     size = np.array(image.shape[1::-1])
     start, stop = np.zeros(2, int), size
-    plant = None if row.points is None else plant_around(row.points)
+    plant = None if row.points is None or field else plant_around(row.points)
     if plant is not None and _NEED_THE_WHOLE_PHOTO.isdisjoint(row.flags):
         side = np.minimum(round(2 * _MARGIN * plant.radius), size)
         start = np.clip(plant.centre - side / 2, 0, size - side).astype(int)
         stop = start + side
     shown = image[start[1] : stop[1], start[0] : stop[0]]
-    if max(shown.shape) > _SIDE:
-        shown = resize(shown, InputConfig(short_side=_SIDE, long_side=_SIDE))
-    jpeg = cv2.imencode(
-        ".jpg", cv2.cvtColor(shown, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85]
-    )[1]
+    if max(shown.shape) > (most := _FIELD_SIDE if field else _SIDE):
+        shown = resize(shown, InputConfig(short_side=most, long_side=most))
     (left, top), (width, height) = start.tolist(), (stop - start).tolist()
     if file is None:
-        source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.data).decode()}"
-    else:
-        file.write_bytes(jpeg.data)
-        source = f"{file.parent.name}/{file.name}"
-    return Picture(source, (left, top, width, height))
+        return Picture(data_address(jpeg(shown), "jpeg"), (left, top, width, height))
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(jpeg(shown))
+    return Picture(f"{file.parent.name}/{file.name}", (left, top, width, height))
+
+
+def jpeg(image: Image) -> bytes:
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 85]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)[1].tobytes()
+
+
+def data_address(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
+from scipy.spatial import KDTree
 
 from leafjax.data.sample import Points
 
@@ -37,6 +38,17 @@ def pck_radius(true: Points, plant_side: float | None, image_side: int) -> float
     if plant_side is None and len(true) > 1:
         plant_side = _PLANT_BOX_OVER_POINT_BOX * float(np.ptp(true, axis=0).max())
     return _PCK_SHARE * (plant_side or image_side)
+
+
+def neighbour_radius(true: Points) -> float | None:
+    """For fields: half the median distance between neighbours. None with under two points."""
+    return float(np.median(KDTree(true).query(true, 2)[0][:, 1])) / 2 if len(true) > 1 else None
+
+
+def point_f1(images: Sequence[Matches]) -> float:
+    """Over all detections of all images, which hold at least one true point."""
+    hits = sum(int(image.hits.sum()) for image in images)
+    return 2 * hits / sum(len(image.hits) + image.true_points for image in images)
 
 
 def match_points(

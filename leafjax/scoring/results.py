@@ -9,7 +9,15 @@ import numpy as np
 from leafjax.counting.prediction import Prediction
 from leafjax.data.sample import Sample
 from leafjax.scoring.counts import count_scores
-from leafjax.scoring.points import Curve, match_points, pck_radius, precision_recall
+from leafjax.scoring.points import (
+    Curve,
+    Matches,
+    match_points,
+    neighbour_radius,
+    pck_radius,
+    point_f1,
+    precision_recall,
+)
 
 
 class Result(NamedTuple):
@@ -20,6 +28,7 @@ class Result(NamedTuple):
     image_side: int
     guess: int
     """The training mean."""
+    in_field: bool = False
 
     @property
     def error(self) -> int:
@@ -27,22 +36,35 @@ class Result(NamedTuple):
         return self.prediction.count - self.sample.count
 
 
-def centre_curve(results: Sequence[Result]) -> Curve | None:
-    """None unless the model finds centres and the data has some."""
+def _matches(results: Sequence[Result]) -> list[Matches]:
+    """Empty unless the model finds centres and the data has some."""
     matches = []
-    for sample, prediction, image_side, _ in results:
-        if sample.points is None or prediction.peaks is None or prediction.scores is None:
+    for sample, made, image_side, _, in_field in results:
+        peaks, scores = (
+            (np.zeros((0, 2)), np.zeros(0)) if made.withheld else (made.peaks, made.scores)
+        )
+        if sample.points is None or peaks is None or scores is None:
             continue
-        radius = pck_radius(sample.points, sample.plant_side, image_side)
-        matches.append(match_points(prediction.peaks, prediction.scores, sample.points, radius))
-    return precision_recall(matches) if any(image.true_points for image in matches) else None
+        radius = neighbour_radius(sample.points) if in_field else None
+        radius = radius or pck_radius(sample.points, sample.plant_side, image_side)
+        matches.append(match_points(peaks, scores, sample.points, radius))
+    return matches if any(image.true_points for image in matches) else []
+
+
+def centre_curve(results: Sequence[Result]) -> Curve | None:
+    return precision_recall(matches) if (matches := _matches(results)) else None
 
 
 def score(results: Sequence[Result]) -> dict[str, Any]:
     true = [result.prediction.count - result.error for result in results]
     scores: dict[str, Any] = count_scores([result.prediction.count for result in results], true)
-    if (curve := centre_curve(results)) is not None:
-        scores["ap"] = curve.average_precision
+    if matches := _matches(results):
+        scores["ap"] = precision_recall(matches).average_precision
+    if results[0].in_field:
+        trusted = [abs(result.error) for result in results if not result.prediction.flags]
+        scores["flagged"] = 1 - len(trusted) / len(results)
+        scores["unflagged_mae"] = float(np.mean(trusted)) if trusted else None
+        scores |= {"f1": point_f1(matches)} if matches else {}
     bounds = [(made.low, made.high) for _, made, *_ in results]
     if all(low is not None for low, _ in bounds):
         low, high = np.array(bounds).T

@@ -62,6 +62,7 @@ def _learn_the_familiar(
     model: Model, config: TrainConfig, train: Mapping[Sample, Fingerprint]
 ) -> tuple[Model, float]:
     """Fit a Gaussian to the features of training examples, and see how far others stray from it."""
+    assert isinstance(model.config, FusedConfig)
     number = min(_FAMILIAR_EXAMPLES, 20 * len(train))
     stream = training_batches(train, model.config, config.augment, batch_size=1, seed=config.seed)
     placed = dataclasses.replace(model, variables=jax.device_put(model.variables))

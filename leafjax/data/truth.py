@@ -1,0 +1,50 @@
+"""True counts for photos, from a table or from the labelled folder that they lie in."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from leafjax.data import table_folder
+from leafjax.data.names import row_by_image
+from leafjax.data.photos import Photo
+from leafjax.data.sample import Sample
+from leafjax.data.tables import read_table
+from leafjax.errors import LeafjaxError
+
+log = logging.getLogger(__name__)
+
+
+def find_truth(photos: Mapping[str, Photo], table: Path | None) -> dict[str, Sample]:
+    """By the photos' names. Photos with no known count are left out."""
+    names = {photo: name for name, photo in photos.items() if isinstance(photo, Path)}
+    if not names:
+        if table is not None:
+            raise LeafjaxError("A table of true counts needs image files to name, not arrays.")
+        return {}
+    home = Path(os.path.commonpath([file.parent for file in names]))
+    samples = _beside(home) if table is None else _listed(table, list(names), home)
+    return {
+        names[s.file]: s
+        for s in samples
+        if isinstance(s.file, Path) and s.file in names and s.count is not None
+    }
+
+
+def _listed(table: Path, files: list[Path], home: Path) -> list[Sample]:
+    rows = row_by_image(read_table(table, ["image", "count"]), files, home)
+    return [
+        Sample(file.name, file, home.name, row.whole_number("count")) for file, row in rows.items()
+    ]
+
+
+def _beside(home: Path) -> list[Sample]:
+    images = next((f for f in (home, *home.parents) if f.name.lower() == "images"), None)
+    # The counts of an earlier run are no truth.
+    if images is None or (images.parent / "run.json").exists():
+        return []
+    try:
+        return table_folder.read_set(images.parent, images.parent)
+    except LeafjaxError as error:
+        log.warning("The counts are not scored. %s", error)
+        return []
