@@ -31,16 +31,17 @@ class Pots(NamedTuple):
     in_tray: bool
 
 
-def backdrop(rng: np.random.Generator, shape: Shape, pots: Pots, green: Colour) -> Image:
-    """`green` is the plant's colour, which moss and clutter may share."""
+def backdrop(
+    rng: np.random.Generator, shape: Shape, pots: Pots, green: Colour, radius: float
+) -> Image:
+    """For a plant of this colour, which moss and clutter may share, and this size."""
     kind = rng.random()
-    if kind < 0.2:
+    if kind < 0.27:
         image = _bench(rng, shape)
         _clutter(rng, image, int(rng.integers(6)), green)
-        if rng.random() < 0.6:  # a hydroponic plug
-            plug = pots._replace(pitch=pots.pitch * rng.uniform(0.12, 0.35), in_tray=False)
-            image = _potted(rng, _bench(rng, shape), image, plug)
-    elif kind < 0.32:
+        if rng.random() < 0.65:
+            image = _plug(rng, image, pots.middle, radius)
+    elif kind < 0.38:
         image = _soil(rng, shape, pots.pitch, green)
     else:
         bench = _bench(rng, shape)
@@ -51,6 +52,18 @@ def backdrop(rng: np.random.Generator, shape: Shape, pots: Pots, green: Colour) 
     if rng.random() < 0.12:
         _clutter(rng, image, 1, green)
     return image
+
+
+def _plug(rng: np.random.Generator, image: Image, middle: np.ndarray, radius: float) -> Image:
+    """The stained sponge that a hydroponic plant grows from."""
+    shape, size = image.shape[:2], radius * log_uniform(rng, 0.18, 1.1)
+    x, y = middle + rng.normal(0, 0.2 * size, 2)
+    distance = np.hypot(*np.meshgrid(np.arange(shape[1]) - x, np.arange(shape[0]) - y))
+    stains = noise(rng, shape, size * rng.uniform(0.3, 1)) * rng.uniform(0.03, 0.3)
+    sponge = filled(
+        shape, colour(rng.uniform(20, 110), rng.uniform(0, 0.3), rng.uniform(0.05, 0.9))
+    )
+    return blend(image, shaded(sponge, 1 + stains), ramp((size - distance) / 2).astype(np.float32))
 
 
 def _plastic(rng: np.random.Generator) -> Colour:
@@ -67,6 +80,8 @@ def _bench(rng: np.random.Generator, shape: Shape) -> Image:
         period = int(rng.integers(4, 50))
         light[::period] -= strength
         light[:, ::period] -= strength
+    if rng.random() < 0.25:  # white, and often overexposed
+        return shaded(filled(shape, colour(rng.uniform(0, 360), 0.03, 1)), light + 0.05)
     return shaded(filled(shape, _plastic(rng)), light)
 
 

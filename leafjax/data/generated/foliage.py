@@ -97,7 +97,7 @@ def _green(rng: np.random.Generator) -> Colour:
     if rng.random() < 0.06:
         return colour(rng.uniform(-60, 30), rng.uniform(0.25, 0.65), rng.uniform(0.2, 0.5))
     hue = rng.triangular(62, 92, 150)
-    return colour(hue, rng.triangular(0.25, 0.62, 0.92), rng.triangular(0.16, 0.52, 0.92))
+    return colour(hue, rng.triangular(0.25, 0.62, 0.92), rng.triangular(0.12, 0.5, 0.92))
 
 
 def _pigment(

@@ -12,8 +12,6 @@ PerLeaf = Float[np.ndarray, " leaves"]
 """Oldest first."""
 
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-_BUD = 0.035
-"""The length at which a leaf first shows, as a share of the longest."""
 _ALONG_BLADE = (1 - np.cos(np.linspace(0, math.pi, 40))) / 2
 
 
@@ -34,40 +32,29 @@ class Habit(NamedTuple):
     widest: tuple[float, float]
     """Where along the blade that width is."""
     pointed: tuple[float, float]
+    bud: float = 0.08
+    """The length at which a leaf first shows, as a share of the longest."""
     lobes: float = 0.0
     notch: float = 0.0
     """Of the cotyledons."""
 
 
+# fmt: off
 HABITS = {
-    "arabidopsis": Habit(
-        0.68, (2, 11, 36), 4, (6, 11), (0.3, 0.58), (0.36, 0.8), (0.45, 0.6), (0.42, 0.62)
-    ),
-    "cabbage": Habit(
-        0.13, (2, 4, 12), 2, (2, 4.5), (0.25, 0.5), (0.6, 1.0), (0.42, 0.6), (0.4, 0.6), notch=0.22
-    ),
-    "tobacco": Habit(
-        0.09, (2, 4, 14), 2, (2.5, 5), (0.05, 0.3), (0.6, 1.0), (0.38, 0.52), (0.42, 0.7)
-    ),
-    "lettuce": Habit(
-        0.04, (3, 7, 20), 2, (4, 8), (0.02, 0.2), (0.35, 0.75), (0.55, 0.72), (0.45, 0.6), lobes=0.1
-    ),
-    "rocket": Habit(
-        0.03,
-        (3, 8, 20),
-        2,
-        (4, 8),
-        (0.15, 0.4),
-        (0.25, 0.45),
-        (0.5, 0.7),
-        (0.5, 0.7),
-        lobes=0.5,
-        notch=0.15,
-    ),
-    "basil": Habit(
-        0.03, (2, 6, 13), 99, (3, 6), (0.1, 0.35), (0.35, 0.8), (0.35, 0.5), (0.55, 0.85)
-    ),
+    "arabidopsis": Habit(0.63, (2, 11, 36), 4, (6, 11), (0.3, 0.58), (0.36, 0.8), (0.45, 0.6),
+                         (0.42, 0.62), bud=0.035),
+    "cabbage": Habit(0.19, (2, 4, 11), 2, (1.8, 4), (0.25, 0.52), (0.58, 1.0), (0.42, 0.6),
+                     (0.4, 0.6), bud=0.11, notch=0.22),
+    "tobacco": Habit(0.09, (2, 4, 14), 2, (2.5, 5), (0.05, 0.3), (0.6, 1.0), (0.38, 0.52),
+                     (0.42, 0.7)),
+    "lettuce": Habit(0.03, (3, 7, 20), 2, (4, 8), (0.02, 0.2), (0.35, 0.75), (0.55, 0.72),
+                     (0.45, 0.6), lobes=0.1),
+    "rocket": Habit(0.03, (3, 8, 20), 2, (4, 8), (0.15, 0.4), (0.25, 0.45), (0.5, 0.7),
+                    (0.5, 0.7), lobes=0.5, notch=0.15),
+    "basil": Habit(0.03, (2, 6, 13), 99, (3, 6), (0.1, 0.35), (0.35, 0.8), (0.35, 0.5),
+                   (0.55, 0.85)),
 }
+# fmt: on
 
 
 class Leaves(NamedTuple):
@@ -100,12 +87,12 @@ def grow(rng: np.random.Generator, habit: Habit) -> Leaves:
     final[:2], final[2:4] = rng.uniform(0.32, 0.55), rng.uniform(0.55, 0.95)
     # Leaves that stand up look shorter from above.
     length = final * maturity * scatter(rng.uniform(0.03, 0.14))
-    length = _BUD + (1 - _BUD) * length / length.max()
+    length = habit.bud + (1 - habit.bud) * length / length.max()
 
     stalk_share = (
         rng.uniform(*habit.stalk) * np.clip(1.35 * maturity - 0.05, 0.08, 1) * scatter(0.1)
     )
-    stalk_share[:2] = rng.uniform(0.3, 0.58)
+    stalk_share[:2] = rng.uniform(0.25, 0.58)
     stalk = length * np.minimum(stalk_share, 0.68)
     late = np.clip((rank - 2) / rng.uniform(3, 8), 0, 1)
     breadth = (1 - late) * rng.uniform(0.72, 0.98) + late * rng.uniform(*habit.breadth)
@@ -113,7 +100,7 @@ def grow(rng: np.random.Generator, habit: Habit) -> Leaves:
     breadth *= scatter(0.09)
     if habit.paired < 4:
         breadth[2:] = rng.uniform(*habit.breadth) * scatter(0.12)[2:]
-        breadth[:2] = rng.uniform(1.0, 1.5) if habit.notch else rng.uniform(0.5, 1.0)
+        breadth[:2] = rng.uniform(1.05, 1.75) if habit.notch else rng.uniform(0.5, 1.0)
 
     turn = np.where(paired, np.where(rank % 2, math.pi, math.pi / 2), _GOLDEN_ANGLE)
     turn[habit.paired : habit.paired + 2] = [math.pi / 2 + 0.2, 2.75][
@@ -154,7 +141,7 @@ def _outlines(
         waves = np.sin(along * rng.uniform(18, 34) + each_side(0, 1.5)) / 2 + 0.5
         profile *= 1 - habit.lobes * rng.uniform(0.5, 1.5) * waves * np.minimum(3 * late, 1)
     profile *= 1 + rng.uniform(0, 0.07) * np.sin(along * each_side(4, 12) + each_side(0, 7))
-    curled = each_side(0, 1) < rng.uniform(0, 0.16)
+    curled = each_side(0, 1) < rng.uniform(0, 0.2)
     profile *= np.where(curled, each_side(0.35, 0.8), each_side(0.9, 1.1))
 
     # The blade runs down into its petiole.
@@ -165,6 +152,8 @@ def _outlines(
     across = np.concatenate([stalk_width + flare * down**5, blade], axis=-1)
     notch = habit.notch * rng.uniform(0.5, 1.3) * (np.arange(number) < 2)[:, None, None]
     reach = along - notch * np.exp(-9 * profile**2) * (along > 0.6)
+    # A notched cotyledon is a kidney: its shoulders hang back beside the petiole.
+    reach -= rng.uniform(0, 1) * notch * np.sin(np.pi * np.minimum(profile, 1)) * (along < 0.4)
     distance = np.concatenate([stalk * down, stalk + (length - stalk) * reach], axis=-1)
 
     across = across * np.array([[[1], [-1]]]) + leaves.bend[:, None, None] * distance**2

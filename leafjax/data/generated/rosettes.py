@@ -115,7 +115,7 @@ def _scene(
         labels = cv2.LUT(labels, (np.arange(256) * (areas >= _LEAST_PIXELS)).astype(np.uint8))
     opacity = plants.opacity.astype(np.float32) / 255
     for _ in range(_BACKDROP_TRIES):
-        behind = backdrop(rng, shape, pots, sprite.green)
+        behind = backdrop(rng, shape, pots, sprite.green, radius)
         # A plant that no one could see would teach a model to imagine plants.
         contrast = np.linalg.norm(cv2.mean(behind, plants.opacity)[:3] - sprite.green)
         if contrast > _LEAST_CONTRAST * (1 + 20 / radius):
