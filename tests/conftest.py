@@ -1,3 +1,4 @@
+import csv
 import os
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+from leafjax.cli.main import main
 from leafjax.data.generated.rosettes import write_rosettes
 from leafjax.experiments.config import preset
 from leafjax.models.folder import Model
@@ -43,6 +45,29 @@ def rosettes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "rosettes"
     write_rosettes(folder, 16, size=64)
     return folder
+
+
+@pytest.fixture(scope="session")
+def exit_status():
+    """Runs the `leafjax` command."""
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            return stop.code
+        return 0
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def table():
+    def read(path):
+        with path.open(newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    return read
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from leafjax.counting.rows import Counted
 
 _MOST_ROWS_PRINTED = 20
-_WHAT_NEXT = "If a class in the report shows your organs, pass its --label. Otherwise dot some images and train a model on them (docs/training.md)."
+_WHAT_NEXT = (
+    "If a class in the report shows your organs, pass its --label. Otherwise dot some images "
+    "and train a model on them (docs/training.md)."
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -13,6 +13,7 @@ from leafjax.unlabelled.masks import Activation, Mask, best_threshold
 from leafjax.unlabelled.splitting import (
     Instances,
     depth,
+    halve_oblongs,
     objects,
     round_window,
     sizes,
@@ -28,6 +29,9 @@ _THRESHOLDS = (0.45, 0.55)
 """The bounds on Eq. 1's threshold, which would otherwise find organs where there are none."""
 _LEAST_AREA, _LARGEST_HOLE = 0.15, 0.7
 """As shares of a typical organ's area."""
+_CLEAR_GAIN = 1.2
+_PAIR_AREA, _PAIR_LENGTH = 1.7, 1.35
+"""Over the image's median area, and over the object's width."""
 
 
 def working_scale(radius: float) -> float:
@@ -52,10 +56,11 @@ def instances(response: Activation, radius: float, smoothing: float) -> Instance
     mask = activation > float(np.clip(best_threshold(activation), *_THRESHOLDS))
     mask = _filled(mask, _LARGEST_HOLE * area)
     surface = cv2.GaussianBlur(depth(mask), (0, 0), smoothing * radius)
-    labels = split(mask, surface, round_window((0.35 + 1.25 * smoothing) * radius))
-    clumps = objects(mask)[1]
-    least = _LEAST_AREA * area
-    return Instances(without_small(labels, least), activation, clumps[clumps >= least])
+    labels = split(mask, surface, round_window((0.1 + 1.8 * smoothing) * radius))
+    labels, clumps = without_small(labels, _LEAST_AREA * area), objects(mask)[1]
+    if labels.any():
+        labels = halve_oblongs(labels, _PAIR_AREA * float(np.median(sizes(labels))), _PAIR_LENGTH)
+    return Instances(labels, activation, clumps[clumps >= _LEAST_AREA * area])
 
 
 def _filled(mask: Mask, largest: float) -> Mask:
@@ -71,4 +76,6 @@ def evenest_smoothing(responses: Sequence[Activation], radius: float) -> float:
         areas = np.concatenate([sizes(instances(r, radius, smoothing).labels) for r in responses])
         return float(areas.std() / areas.mean()) if len(areas) else 0.0
 
-    return min(SMOOTHINGS, key=unevenness)
+    each = [unevenness(smoothing) for smoothing in SMOOTHINGS]
+    # Solid heads give nearly the same at all, and then the least smoothing parts the most.
+    return SMOOTHINGS[int(np.argmin(each)) if each[0] > _CLEAR_GAIN * min(each) else 0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from jaxtyping import Int
+from scipy import ndimage
 from skimage.morphology import disk
 from skimage.segmentation import watershed
 
@@ -53,6 +54,24 @@ def split(mask: Mask, surface: Activation, window: np.ndarray) -> Labels:
         labels[box][inside] = np.where(part, number + part - 1, clump)
         number += len(found) - 1
     return labels
+
+
+def halve_oblongs(labels: Labels, least_area: float, least_length: float) -> Labels:
+    """Cut across the middle each object that is both larger and longer than one organ could be.
+
+    Two organs that overlap far leave no waist for the watershed. `least_length` is in widths.
+    """
+    halved, number = labels.copy(), int(labels.max())
+    boxes = ndimage.find_objects(labels)
+    for index in np.flatnonzero(sizes(labels) > least_area):
+        inside = labels[boxes[index]] == index + 1
+        pixels = np.argwhere(inside)
+        (across, along), axes = np.linalg.eigh(np.cov(pixels.T))
+        if along > least_length**2 * across:
+            number += 1
+            beyond = (pixels - pixels.mean(axis=0, keepdims=True)) @ axes[:, 1] > 0
+            halved[boxes[index]][inside] = np.where(beyond, number, index + 1)
+    return halved
 
 
 def without_small(labels: Labels, least_area: float) -> Labels:

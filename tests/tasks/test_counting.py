@@ -1,4 +1,3 @@
-import csv
 import html.parser
 import json
 import subprocess
@@ -9,24 +8,10 @@ import PIL.Image
 import pytest
 
 import leafjax
-from leafjax.cli.main import main
 from leafjax.data.generated.rosettes import generate_rosette
-from leafjax.tasks import counting
+from leafjax.tasks import output
 
 PLANT = generate_rosette(3, seed=5).image
-
-
-def table(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def exit_status(*arguments):
-    try:
-        main([str(argument) for argument in arguments])
-    except SystemExit as stop:
-        return stop.code
-    return 0
 
 
 def tags(path):
@@ -45,7 +30,7 @@ def photos(tmp_path):
     return tmp_path / "photos"
 
 
-def test_the_command_writes_what_python_returns(photos, tmp_path):
+def test_the_command_writes_what_python_returns(exit_status, table, photos, tmp_path):
     assert exit_status("count", photos, "--out", tmp_path / "out") == 0
     rows, points = leafjax.count(photos), table(tmp_path / "out/points.csv")
     assert [row.image for row in rows] == ["b.JPG", "day1/a.png"]
@@ -84,7 +69,9 @@ def test_every_encoding_of_a_picture_gives_its_count_and_points(tmp_path):
         np.testing.assert_array_equal(row.points, clean[row.image[0]].points)
 
 
-def test_broken_files_get_a_flag_and_no_count_and_the_rest_go_on(photos, tmp_path, capsys):
+def test_broken_files_get_a_flag_and_no_count_and_the_rest_go_on(
+    exit_status, table, photos, tmp_path, capsys
+):
     (photos / "cut.jpg").write_bytes((photos / "b.JPG").read_bytes()[:2000])
     (photos / "empty.png").touch()
     (photos / "gone.png").symlink_to(tmp_path / "nowhere")
@@ -98,7 +85,7 @@ def test_broken_files_get_a_flag_and_no_count_and_the_rest_go_on(photos, tmp_pat
     assert page.index("gone.png") < page.index("b.JPG")
 
 
-def test_file_names_stay_text(photos, tmp_path):
+def test_file_names_stay_text(table, photos, tmp_path):
     name = '=1+1,"<img src=x onerror=y>\nブ.png'
     (photos / "day1/a.png").rename(photos / name)
     leafjax.count(photos, tmp_path / "out")
@@ -110,7 +97,7 @@ def test_file_names_stay_text(photos, tmp_path):
 
 
 def test_a_large_report_inside_the_input_is_not_counted_next_time(photos, monkeypatch):
-    monkeypatch.setattr(counting, "_MOST_PICTURES_IN_THE_PAGE", 1)
+    monkeypatch.setattr(output, "_MOST_PICTURES_IN_THE_PAGE", 1)
     for _ in range(2):
         assert len(leafjax.count(photos, photos / "out")) == 2
     sources = [
@@ -119,7 +106,7 @@ def test_a_large_report_inside_the_input_is_not_counted_next_time(photos, monkey
     assert [PIL.Image.open(photos / "out" / source).format for source in sources] == ["JPEG"] * 2
 
 
-def test_a_users_own_table_is_not_overwritten(photos, capsys):
+def test_a_users_own_table_is_not_overwritten(exit_status, photos, capsys):
     (photos / "counts.csv").write_text("image,count\nb.JPG,3\n")
     assert exit_status("count", photos, "--out", photos) == 2
     assert "leafjax did not write" in capsys.readouterr().err
@@ -135,7 +122,7 @@ def test_a_users_own_table_is_not_overwritten(photos, capsys):
     ],
 )
 def test_a_wrong_call_names_its_cause_and_writes_nothing(
-    photos, monkeypatch, capsys, arguments, cause
+    exit_status, photos, monkeypatch, capsys, arguments, cause
 ):
     monkeypatch.chdir(photos.parent)
     assert exit_status("count", *arguments) == 2
@@ -143,7 +130,7 @@ def test_a_wrong_call_names_its_cause_and_writes_nothing(
     assert not (photos.parent / "out").exists()
 
 
-def test_the_demo_runs_twice(tmp_path, capsys):
+def test_the_demo_runs_twice(exit_status, table, tmp_path, capsys):
     for _ in range(2):
         assert exit_status("demo", "--out", tmp_path) == 0
     assert len(table(tmp_path / "counts.csv")) == 12

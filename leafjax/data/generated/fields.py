@@ -27,6 +27,8 @@ _HEAD_COLOURS = (
     (40, 0.15, 0.92),
     (300, 0.4, 0.6),
 )
+_CLOSEST = 0.7
+"""The least distance between two heads, over the sum of their radii."""
 
 
 class Crop(NamedTuple):
@@ -107,7 +109,7 @@ def _canopy(rng: np.random.Generator, crop: Crop, shape: tuple[int, int]) -> Ima
 
 
 def _place_heads(rng: np.random.Generator, crop: Crop, shape: tuple[int, int]) -> np.ndarray:
-    """Rows of (x, y, radius). Heads overlap by at most a tenth of their joint width."""
+    """Rows of (x, y, radius)."""
     wanted = round(
         crop.cover * rng.uniform(0.7, 1.3) * shape[0] * shape[1] / (math.pi * crop.radius**2)
     )
@@ -116,9 +118,9 @@ def _place_heads(rng: np.random.Generator, crop: Crop, shape: tuple[int, int]) -
         radius, place = crop.radius * math.exp(rng.normal(0, 0.16)), rng.uniform(0, shape[::-1])
         if len(heads) and rng.random() < crop.touching:
             other, angle = heads[rng.integers(len(heads))], rng.uniform(0, 2 * math.pi)
-            gap = (radius + other[2]) * rng.uniform(0.85, 1.0)
+            gap = (radius + other[2]) * rng.uniform(_CLOSEST, 1.0)
             place = other[:2] + gap * np.array([math.cos(angle), math.sin(angle)])
         gaps = np.linalg.norm(heads[:, :2] - place[None], axis=1) / (heads[:, 2] + radius)
-        if (gaps >= 0.85).all() and ((place > 0) & (place < shape[::-1])).all():
+        if (gaps >= _CLOSEST).all() and ((place > 0) & (place < shape[::-1])).all():
             heads = np.vstack([heads, [*place, radius]])
     return heads
