@@ -58,6 +58,11 @@ def save_model(model: Model, folder: Path, dtype: DTypeLike = np.float32) -> Non
     write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **model.description()})
 
 
+def _fits(config: CounterConfig, tensors: dict[str, np.ndarray]) -> bool:
+    expected = flatten_dict(jax.eval_shape(config.init, jax.random.key(0)), sep="/")
+    return {k: v.shape for k, v in expected.items()} == {k: v.shape for k, v in tensors.items()}
+
+
 def _bundled_names() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob(f"*/{DESCRIPTION_FILE}"))
 
@@ -87,8 +92,8 @@ def load_model(folder: Path | str = "rosette") -> Model:
         tensors = safetensors.numpy.load_file(folder / _WEIGHTS_FILE)
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise LeafjaxError(f"{folder} is not a whole model folder: {error}") from error
-    expected = flatten_dict(jax.eval_shape(config.init, jax.random.key(0)), sep="/")
-    if {k: v.shape for k, v in expected.items()} != {k: v.shape for k, v in tensors.items()}:
+    # Tracing the network takes half a second, which a bundled model can do without.
+    if folder.parent != BUNDLED and not _fits(config, tensors):
         raise LeafjaxError(f"The weights in {folder} do not fit its {DESCRIPTION_FILE}.")
     weights = unflatten_dict({k: v.astype(np.float32) for k, v in tensors.items()}, sep="/")
     return Model(

@@ -1,0 +1,70 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+import leafjax
+from leafjax.data.folders import read_samples
+from leafjax.data.generated.rosettes import generate_rosette, generate_scene
+from leafjax.data.images import read_image
+from leafjax.models.folder import BUNDLED
+
+
+@pytest.fixture(scope="module")
+def plants():
+    return [generate_rosette(index, seed=11, size=384) for index in range(40)]
+
+
+def counts(images):
+    return np.array([row.count for row in leafjax.count(list(images))])
+
+
+def flagged_share(images, flag):
+    return np.mean([flag in row.flags for row in leafjax.count(list(images))])
+
+
+def test_the_bundled_models_are_whole_and_small(tmp_path):
+    for name in ("rosette", "generated"):
+        assert leafjax.load_model(shutil.copytree(BUNDLED / name, tmp_path / name)).calibration
+    assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 15_000_000
+
+
+def test_new_generated_plants_are_counted_and_few_are_flagged(plants):
+    rows = leafjax.count([plant.image for plant in plants])
+    errors = [abs(row.count - len(plant.points)) for row, plant in zip(rows, plants, strict=True)]
+    assert np.mean(errors) < 1.0
+    assert np.mean([bool(row.flags) for row in rows]) < 0.3
+
+
+def test_the_count_does_not_follow_the_plants_size_in_the_photo(plants):
+    images = [plant.image for plant in plants]
+    enlarged = (cv2.resize(image, None, fx=4, fy=4) for image in images)
+    far = (np.pad(image, [(300, 100), (150, 500), (0, 0)], constant_values=128) for image in images)
+    for others in (enlarged, far):
+        assert np.abs(counts(others) - counts(images)).mean() < 0.6
+
+
+def test_empty_pots_count_zero():
+    empty = [generate_scene(np.random.default_rng(seed), bare=True).image for seed in range(40)]
+    assert np.mean(counts(empty) == 0) >= 0.95
+
+
+def test_two_plants_and_half_a_plant_are_flagged(plants):
+    images = [plant.image for plant in plants[:16]]
+    assert flagged_share((np.hstack([image, image]) for image in images), "several plants") > 0.9
+    assert flagged_share((image[:, :220] for image in images), "cut off by the frame") > 0.8
+
+
+@pytest.mark.real_data
+def test_another_laboratorys_tray_is_flagged_and_its_empty_pot_counts_zero(real_data):
+    tray = read_image(real_data / "tray/arabidopsis_tray.jpg")
+    whole, empty, planted = leafjax.count([tray, tray[:430, 1550:1990], tray[540:960, 620:1050]])
+    assert "several plants" in whole.flags
+    assert (empty.count, planted.flags) == (0, ())
+
+
+@pytest.mark.real_data
+def test_field_photos_are_never_counted_without_a_flag(real_data):
+    files = [s.file for name in ("wheat", "sorghum") for s in read_samples(real_data / name)[::10]]
+    assert all(row.flags for row in leafjax.count(files))
