@@ -10,13 +10,23 @@ if TYPE_CHECKING:
     from leafjax.data.generated.rosettes import write_rosettes
     from leafjax.models.folder import load_model
     from leafjax.tasks.autocounting import autocount
+    from leafjax.tasks.converting import convert
     from leafjax.tasks.counting import count
 
-__all__ = ["LeafjaxError", "autocount", "count", "load_model", "predict", "write_rosettes"]
+__all__ = [
+    "LeafjaxError",
+    "autocount",
+    "convert",
+    "count",
+    "load_model",
+    "predict",
+    "write_rosettes",
+]
 
 # Imported on first use, so that `--help` does not wait for JAX.
 _MODULES = {
     "autocount": "leafjax.tasks.autocounting",
+    "convert": "leafjax.tasks.converting",
     "count": "leafjax.tasks.counting",
     "load_model": "leafjax.models.folder",
     "predict": "leafjax.counting.predict",

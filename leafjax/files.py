@@ -10,6 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
 
 def cache_folder() -> Path:
     """For what is slow to make and safe to delete."""
@@ -41,5 +43,9 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 def _as_text(cell: object) -> object:
     """A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text."""
-    looks_like_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if looks_like_formula else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def unescaped(cell: str) -> str:
+    """A cell as it was before `write_csv`."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _count(args: argparse.Namespace) -> None:
     from leafjax.tasks.counting import count
 
-    _conclude(count(args.images, args.out, model=args.model), args.out)
+    _conclude(count(args.images, args.out, model=args.model, tray=args.tray), args.out)
 
 
 def _autocount(args: argparse.Namespace) -> None:
@@ -66,6 +66,15 @@ def _conclude(rows: Sequence["Counted"], out: Path) -> None:
         sys.exit(SOME_FAILED)
 
 
+def _convert(args: argparse.Namespace) -> None:
+    from leafjax.tasks.converting import convert
+
+    points = convert(
+        args.annotations, args.out, to=args.to, images=args.images, only_class=args.only_class
+    )
+    print(f"Wrote {sum(map(len, points.values()))} points of {len(points)} images to {args.out}.")
+
+
 def _demo(args: argparse.Namespace) -> None:
     from leafjax.tasks.demo import demo
 
@@ -77,12 +86,14 @@ def _demo(args: argparse.Namespace) -> None:
 def _line(row: "Counted") -> str:
     interval = "" if row.low is None else f" ({row.low} to {row.high})"
     count = "no count" if row.count is None else f"{row.count}{interval}"
-    return f"{row.image}: {count}" + (f", {row.flag}" if row.flags else "")
+    place = "" if row.row is None else f", row {row.row}, column {row.col}"
+    return f"{row.image}{place}: {count}" + (f", {row.flag}" if row.flags else "")
 
 
 def _sum_up(rows: Sequence["Counted"], out: Path) -> None:
     flags = collections.Counter(flag for row in rows for flag in row.flags)
-    print(f"Counted {sum(row.count is not None for row in rows)} of {len(rows)} photos.")
+    unit = "photos" if all(row.row is None for row in rows) else "pots"
+    print(f"Counted {sum(row.count is not None for row in rows)} of {len(rows)} {unit}.")
     if flags:
         print(f"To look at: {', '.join(f'{number} {flag}' for flag, number in flags.items())}.")
     print(f"The counts are in {out / 'counts.csv'}; open {out / 'report.html'} to check them.")
@@ -97,13 +108,21 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="leafjax", description=__doc__, allow_abbrev=False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    about = "count the leaves in top-view photos of single plants"
+    about = "count the leaves in top-view photos of plants or trays"
     count = commands.add_parser("count", help=about, description=about)
     count.set_defaults(command=_count)
     add = count.add_argument
     add("images", nargs="+", metavar="IMAGES", help="files, and folders with their subfolders")
     add("--out", type=Path, required=True, metavar="DIR", help="for the tables and the report")
     add("--model", default="rosette", metavar="NAME|DIR", help="default: the bundled rosette")
+    add(
+        "--tray",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="RxC|FILE",
+        help="count each pot of a tray; optionally its rows x columns, or a table of regions",
+    )
 
     about = "count heads or seedlings in field photos, with no labels"
     autocount = commands.add_parser("autocount", help=about, description=about)
@@ -124,6 +143,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, metavar="N")
     add("--truth", type=Path, metavar="FILE", help="a table of image,count to score against")
     add("--paper", action="store_true", help="the published procedure: minutes for each image")
+
+    about = "turn any tool's annotations into points.csv, or points into a tool's file"
+    convert = commands.add_parser("convert", help=about, description=about)
+    convert.set_defaults(command=_convert)
+    add = convert.add_argument
+    add("annotations", type=Path, metavar="ANNOTATIONS", help="a file, or a folder of them")
+    add("--out", type=Path, required=True, metavar="FILE", help="a folder for labelme")
+    add("--to", type=str.lower, choices=["csv", "labelme", "cvat", "via", "coco"], default="csv")
+    add("--images", type=Path, metavar="DIR", help="the photos; needed for all but csv")
+    add("--class", dest="only_class", metavar="NAME", help="keep only this class")
 
     about = "draw some plants, count them and write the report"
     demo = commands.add_parser("demo", help=about, description=about)

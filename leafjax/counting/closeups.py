@@ -1,6 +1,5 @@
 """Counting with the fused model: find the plant, zoom to it, and count."""
 
-import dataclasses
 import functools
 import math
 from typing import NamedTuple
@@ -29,7 +28,7 @@ from leafjax.models.fused import FusedConfig
 from leafjax.models.inputs import InputConfig, Outputs
 from leafjax.models.network import Variables
 
-_SURE_PLANT = 0.35
+SURE_PLANT = 0.35
 _CORNER_REACH = 1.4
 _WORST_AIM = 0.2
 """A close-up is taken again if its centre or size is off by more than this share of the radius."""
@@ -114,7 +113,7 @@ def main_plant(model: Model, image: Image) -> tuple[Sighting, list[Sighting]]:
     height, width = image.shape[:2]
     assert isinstance(model.config, FusedConfig)
     sightings = find_plants(model, image, model.config.input.long_side)
-    sure = [sighting for sighting in sightings if sighting.score >= _SURE_PLANT]
+    sure = [sighting for sighting in sightings if sighting.score >= SURE_PLANT]
 
     def prominence(sighting: Sighting) -> float:
         off_centre = math.dist(sighting.plant[:2], (width / 2, height / 2)) / max(height, width)
@@ -128,10 +127,5 @@ def main_plant(model: Model, image: Image) -> tuple[Sighting, list[Sighting]]:
 def count_closeup(model: Model, image: Image) -> Prediction:
     main, others = main_plant(model, image)
     prediction = count_plant(model, image, main.plant)
-    assert prediction.points is not None
-    reasons = {
-        flags.UNCERTAIN: (main.score >= _SURE_PLANT) != (prediction.count > 0),
-        flags.SEVERAL: any(flags.is_rival(other.plant, main.plant) for other in others),
-        flags.CUT_OFF: flags.is_cut_off(prediction.points, main.plant, image.shape),
-    }
-    return dataclasses.replace(prediction, flags=tuple(name for name in reasons if reasons[name]))
+    rivals = [other.plant for other in others]
+    return flags.of_plant(prediction, main.plant, main.score >= SURE_PLANT, rivals, image.shape)

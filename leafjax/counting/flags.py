@@ -1,13 +1,18 @@
 """The reasons to look at a row."""
 
+import dataclasses
+from collections.abc import Sequence
+
 import numpy as np
 
+from leafjax.counting.prediction import Prediction
 from leafjax.data.sample import Points
 from leafjax.data.views import Plant
 
 UNREADABLE = "unreadable"
 NO_ORGANS = "no separate organs"
 DOUBTFUL_CLASS = "unlike separate organs"
+OFF_GRID = "plants outside the grid"
 UNFAMILIAR = "unlike the training data"
 SEVERAL = "several plants"
 CUT_OFF = "cut off by the frame"
@@ -18,8 +23,9 @@ MEANINGS = {
     UNREADABLE: "The file is broken or is no image, so it has no count.",
     NO_ORGANS: "Nothing here looks like separate organs, so there is no count.",
     DOUBTFUL_CLASS: "The chosen class was counted, but its objects may not be organs.",
+    OFF_GRID: "The stated grid does not hold all the plants, so rows and columns may be wrong.",
     UNFAMILIAR: "The model saw nothing like this, so its count and interval may be far off.",
-    SEVERAL: "Only the most prominent plant was counted.",
+    SEVERAL: "Only the most prominent plant was counted. A whole tray needs --tray.",
     CUT_OFF: "Leaves outside the photo cannot be counted.",
     NO_PLANT: "Counted as 0. Check that the pot is really empty.",
     UNCERTAIN: "The interval is wide, or the model doubts that this is a plant.",
@@ -31,7 +37,20 @@ _LEAF_TIP = 1.2
 _LEAST_RIVAL_SIZE = 0.25
 
 
-def is_cut_off(points: Points, plant: Plant, shape: tuple[int, ...]) -> bool:
+def of_plant(
+    made: Prediction, plant: Plant, was_found: bool, others: Sequence[Plant], shape: tuple[int, ...]
+) -> Prediction:
+    """With the flags that the plant's place in the photo calls for."""
+    assert made.points is not None
+    reasons = {
+        UNCERTAIN: was_found != (made.count > 0),
+        SEVERAL: any(is_rival(other, plant) for other in others),
+        CUT_OFF: _is_cut_off(made.points, plant, shape),
+    }
+    return dataclasses.replace(made, flags=tuple(name for name in reasons if reasons[name]))
+
+
+def _is_cut_off(points: Points, plant: Plant, shape: tuple[int, ...]) -> bool:
     if not len(points):
         return False
     tips = plant.centre[None] + _LEAF_TIP * (points - plant.centre[None])

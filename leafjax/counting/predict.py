@@ -44,7 +44,11 @@ def predict_image(model: Model, image: Image) -> Prediction:
 
         return count_organs(model, image)
     counter = count_closeup if isinstance(model.config, FusedConfig) else count_whole
-    prediction = counter(model, image)
+    return calibrated(model, counter(model, image))
+
+
+def calibrated(model: Model, prediction: Prediction) -> Prediction:
+    """With its interval, and the flags that follow from the count and the calibration."""
     if not math.isfinite(prediction.estimate):
         raise LeafjaxError("The model gives a count that is not finite.")
     raised, low, high = set(prediction.flags), None, None

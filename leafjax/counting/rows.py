@@ -24,6 +24,9 @@ class Counted:
     areas: np.ndarray | None = dataclasses.field(default=None, repr=False)
     """Of each point's organ in pixels, from AutoCount."""
     clump_areas: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    row: int | None = None
+    """With `col`, the pot's place in a tray, from 1 at the top left."""
+    col: int | None = None
     error: str | None = None
     """Why the photo could not be read."""
 

@@ -13,6 +13,7 @@ from leafjax.data.sample import Points
 
 Labels = Int[np.ndarray, "height width"]
 """0 on the background, and one other value for each leaf."""
+_MOST_COLOURS = 2000
 
 
 def read_labels(path: Path) -> Labels:
@@ -22,6 +23,17 @@ def read_labels(path: Path) -> Labels:
         return np.asarray(picture).astype(np.int32)
     red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA"), np.int32), -1, 0)
     return (red << 16 | green << 8 | blue) * (alpha > 0)
+
+
+def read_instances(path: Path) -> Labels:
+    """As `read_labels`, but in a mask of one colour each blob is an object."""
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        raise ValueError("a JPEG cannot be a mask")
+    labels = read_labels(path)
+    values = np.unique(labels[labels > 0])
+    if len(values) > _MOST_COLOURS and labels.max() >= 2**16:
+        raise ValueError("it has too many colours to be a mask")
+    return ndimage.label(labels, np.ones((3, 3)))[0] if len(values) == 1 else labels
 
 
 def write_labels(stem: Path, labels: Labels, shape: tuple[int, ...]) -> None:

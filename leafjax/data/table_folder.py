@@ -75,13 +75,7 @@ def read_set(folder: Path, root: Path) -> list[Sample]:
 
 def _points(rows: list[Row]) -> Points:
     """A row with neither x nor y names an image that was looked at and has no dots."""
-    points = []
-    for row in rows:
-        x, y = row.number("x"), row.number("y")
-        if (x is None) != (y is None):
-            raise row.fault("x" if x is None else "y", "is missing")
-        if x is not None:
-            points.append((x, y))
+    points = [point for row in rows if (point := row.point("x", "y"))]
     return np.array(points, float).reshape(-1, 2)
 
 

@@ -12,23 +12,28 @@ import charset_normalizer
 
 from leafjax.data.images import IMAGE_SUFFIXES
 from leafjax.errors import LeafjaxError
+from leafjax.files import unescaped
 
 MOST_TABLE_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_SUMMARIES = {"total", "sum", "mean", "average", "sd", "min", "max"}
+"""What begins the lines that spreadsheets and Fiji add below the data."""
 _COLUMN_SPELLINGS = {
     "filename": "image",
     "file": "image",
     "imagename": "image",
     "leafcount": "count",
     "leaves": "count",
+    "column": "col",
     "plantid": "plant",
 }
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'\s])\d{3}(?!(?P=mark))[.,]\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
+Columns = tuple[str, ...]
 Line = tuple[int, list[str]]
 """A line's number and its cells."""
 
@@ -65,24 +70,40 @@ class Row:
             raise self.fault(column, "is not a whole number of 0 or more")
         return int(value)
 
+    def point(self, x_column: str, y_column: str) -> tuple[float, float] | None:
+        x, y = self.number(x_column), self.number(y_column)
+        if (x is None) != (y is None):
+            raise self.fault(x_column if x is None else y_column, "is missing")
+        return None if x is None or y is None else (x, y)
+
     def fault(self, column: str, reason: str) -> LeafjaxError:
         return LeafjaxError(f"{self.where}: {column} {self.cells.get(column, '')!r} {reason}.")
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows under the first line that names the `required` columns."""
-
-    def is_header(cells: list[str]) -> bool:
-        return set(required) <= set(map(_column_name, cells))
-
-    lines, separator = _lines_from(path, is_header)
-    if not lines:
+    found, rows = find_table(path, [tuple(required)])
+    if found is None:
         raise LeafjaxError(f"{path} has no header line with the columns {', '.join(required)}.")
+    return rows
+
+
+def find_table(path: Path, choices: Sequence[Columns]) -> tuple[Columns | None, list[Row]]:
+    """The same for the first of several sets of columns that the header has, if it has any."""
+
+    def choice(cells: list[str]) -> Columns | None:
+        names = set(map(_column_name, cells))
+        return next((columns for columns in choices if names.issuperset(columns)), None)
+
+    lines, separator = _lines_from(path, lambda cells: choice(cells) is not None)
+    if not lines:
+        return None, []
     columns = [_column_name(cell) for cell in lines[0][1]]
     for column in filter(None, columns):
         if columns.count(column) > 1:
             raise LeafjaxError(f"{path} has more than one {column} column.")
-    return _rows(path, columns, [line for line in lines if line[1] != lines[0][1]], separator)
+    body = [line for line in lines if line[1] != lines[0][1]]
+    return choice(lines[0][1]), _rows(path, columns, body, separator)
 
 
 def read_headerless_counts(path: Path) -> list[Row]:
@@ -99,6 +120,15 @@ def read_headerless_counts(path: Path) -> list[Row]:
     return _rows(path, [""] * margin + ["image", "count"], lines, separator)
 
 
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MOST_TABLE_BYTES:
+        raise LeafjaxError(f"{path} is larger than {MOST_TABLE_BYTES:,} bytes.")
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise LeafjaxError(f"{path} is not a text table. Save it as CSV (UTF-8).")
+    return str(text)
+
+
 def _column_name(cell: str) -> str:
     name = re.sub(r"[\s_#-]", "", cell).lower()
     return _COLUMN_SPELLINGS.get(name, name)
@@ -106,13 +136,9 @@ def _column_name(cell: str) -> str:
 
 def _lines_from(path: Path, is_first: Callable[[list[str]], bool]) -> tuple[list[Line], str]:
     """Numbered, non-empty lines from the first wanted one, split by the separator that shows it."""
-    if path.stat().st_size > MOST_TABLE_BYTES:
-        raise LeafjaxError(f"{path} is larger than {MOST_TABLE_BYTES:,} bytes.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise LeafjaxError(f"{path} is not a text table. Save it as CSV (UTF-8).")
+    text = read_text(path)
     for separator in _SEPARATORS:
-        stream = io.StringIO(str(text), newline="")
+        stream = io.StringIO(text, newline="")
         reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
         stripped = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
         lines = (line for line in stripped if any(line[1]))
@@ -139,7 +165,11 @@ def _rows(path: Path, columns: list[str], lines: list[Line], separator: str) -> 
     rows = []
     for number, cells in lines:
         where = f"{path}, line {number}"
+        if next(filter(None, cells)).lower().rstrip(":") in _SUMMARIES:
+            continue
         if any(cells[len(columns) :]):
             raise LeafjaxError(f"{where}: more cells than the table's {len(columns)} columns.")
-        rows.append(Row(where, dict(zip(columns, cells, strict=False)), decimal_mark))
+        rows.append(
+            Row(where, dict(zip(columns, map(unescaped, cells), strict=False)), decimal_mark)
+        )
     return rows

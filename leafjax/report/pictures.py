@@ -10,6 +10,7 @@ import numpy as np
 from leafjax.counting import flags
 from leafjax.counting.rows import Counted
 from leafjax.data.canvas import resize
+from leafjax.data.regions import Region
 from leafjax.data.sample import Image
 from leafjax.data.views import plant_around
 from leafjax.models.inputs import InputConfig
@@ -25,10 +26,15 @@ class Picture(NamedTuple):
     """The part of the photo that it shows: left, top, width and height."""
 
 
-def picture(image: Image, row: Counted, file: Path | None, *, field: bool) -> Picture:
+def picture(
+    image: Image, row: Counted, file: Path | None, *, field: bool, pot: Region | None = None
+) -> Picture:
     """Zoomed to the plant, or a whole `field`. With no `file`, its `source` carries it."""
     size = np.array(image.shape[1::-1])
     start, stop = np.zeros(2, int), size
+    if pot is not None:
+        start = np.clip([pot.x, pot.y], 0, size - 1).astype(int)
+        stop = np.clip([pot.x + pot.width, pot.y + pot.height], start + 1, size).astype(int)
     plant = None if row.points is None or field else plant_around(row.points)
     if plant is not None and _NEED_THE_WHOLE_PHOTO.isdisjoint(row.flags):
         side = np.minimum(round(2 * _MARGIN * plant.radius), size)

@@ -1,21 +1,26 @@
 """Counting a set of photos into an output folder."""
 
+import dataclasses
 import importlib.metadata
 import json
 import logging
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from leafjax.counting import flags
 from leafjax.counting.predict import in_threads, predict_image
+from leafjax.counting.prediction import Prediction
 from leafjax.counting.rows import Counted, counted, unreadable
+from leafjax.counting.trays import count_tray
 from leafjax.data.images import as_rgb, read_image
 from leafjax.data.masks import write_labels
 from leafjax.data.photos import MASKS_FOLDER, PICTURES_FOLDER, Photo
+from leafjax.data.regions import Layout, Region
 from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError
 from leafjax.files import write_json
@@ -29,7 +34,7 @@ RUN_FILE = "run.json"
 METRICS_FILE = "metrics.json"
 _FOLDERS = (PICTURES_FOLDER, MASKS_FOLDER)
 _MOST_PICTURES_IN_THE_PAGE = 500
-_FIELD_PICTURE_WEIGHT = 10
+_LARGE_PICTURE_WEIGHT = 10
 
 
 def pixels_of(photo: Photo) -> Image:
@@ -59,13 +64,22 @@ def _written(out: Path) -> list[str]:
         return []
 
 
+def _predict(
+    model: Model, image: Image, tray: Layout | None
+) -> Sequence[tuple[Region | None, Prediction]]:
+    if tray is None:
+        return [(None, predict_image(model, image))]
+    return count_tray(model, image, tray) or [(None, Prediction(0.0, flags=(flags.NO_PLANT,)))]
+
+
 class Output:
     """A count in progress. An earlier run's files stay whole until `finish` replaces them."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._waiting = tempfile.TemporaryDirectory(prefix=".leafjax-", dir=folder)
-        self._pictures: dict[str, Picture] = {}
+        self._pictures: list[Picture | None] = []
+        self._layout: Layout | None = None
         self.rows: list[Counted] = []
         self.staging = Path(self._waiting.name)
         """What is put here is moved into the folder at the end."""
@@ -73,13 +87,12 @@ class Output:
     def close(self) -> None:
         self._waiting.cleanup()
 
-    def count(self, photos: Mapping[str, Photo], model: Model) -> None:
-        field = model.config.counts_fields
-        in_page = (
-            len(photos) * (_FIELD_PICTURE_WEIGHT if field else 1) <= _MOST_PICTURES_IN_THE_PAGE
-        )
+    def count(self, photos: Mapping[str, Photo], model: Model, tray: Layout | None = None) -> None:
+        self._layout, field = tray, model.config.counts_fields
+        weight = _LARGE_PICTURE_WEIGHT if field or tray else 1
+        in_page = weight * len(photos) <= _MOST_PICTURES_IN_THE_PAGE
 
-        def count_one(job: tuple[int, str]) -> Counted:
+        def count_one(job: tuple[int, str]) -> list[tuple[Counted, Picture | None]]:
             position, name = job
             try:
                 image = pixels_of(photos[name])
@@ -87,20 +100,28 @@ class Output:
                 if not isinstance(photos[name], Path):
                     raise
                 log.warning("%s", error)
-                return unreadable(name, error)
-            prediction = predict_image(model, image)
-            row = counted(name, prediction)
-            if self._folder is not None:
-                file = None if in_page else self.staging / PICTURES_FOLDER / f"{position}.jpg"
-                self._pictures[name] = picture(image, row, file, field=field)
+                return [(unreadable(name, error), None)]
+            cards: list[tuple[Counted, Picture | None]] = []
+            for pot, prediction in _predict(model, image, tray):
+                row = counted(name, prediction)
+                row = row if pot is None else dataclasses.replace(row, row=pot.row, col=pot.col)
+                if self._folder is None:
+                    cards.append((row, None))
+                    continue
+                file = self.staging / PICTURES_FOLDER / f"{position}-{len(cards)}.jpg"
+                cards.append(
+                    (row, picture(image, row, None if in_page else file, field=field, pot=pot))
+                )
                 if prediction.segments is not None:
                     write_labels(
                         self.staging / MASKS_FOLDER / name, prediction.segments.labels, image.shape
                     )
-            return row
+            return cards
 
-        rows = in_threads(count_one, enumerate(photos))
-        self.rows = list(tqdm(rows, total=len(photos), unit="photo", disable=None, leave=False))
+        done = in_threads(count_one, enumerate(photos))
+        for cards in tqdm(done, total=len(photos), unit="photo", disable=None, leave=False):
+            self.rows += [row for row, _ in cards]
+            self._pictures += [shown for _, shown in cards]
 
     def finish(self, model: Model, name: str, **sections: Any) -> None:
         """`sections` go to the report."""
@@ -109,7 +130,8 @@ class Output:
         run = {
             "program": "leafjax",
             "version": importlib.metadata.version("leafjax"),
-            "photos": len(self.rows),
+            "photos": len({row.image for row in self.rows}),
+            "tray": self._layout and self._layout._asdict(),
             "model": {"name": name, "sha256": digest(model), **model.description()},
         }
         write_counts(

@@ -117,6 +117,7 @@ def test_a_users_own_table_is_not_overwritten(exit_status, photos, capsys):
     ("arguments", "cause"),
     [
         (["absent", "--out", "out"], "does not exist"),
+        (["photos", "--out", "out", "--tray", "4by5"], "neither a grid"),
         (["photos", "--out", "photos/b.JPG"], "needs a folder"),
         (["photos", "--out", "out", "--model", "photos"], "not a whole model folder"),
     ],

@@ -42,11 +42,11 @@ def backdrop(
         if rng.random() < 0.65:
             image = _plug(rng, image, pots.middle, radius)
     elif kind < 0.38:
-        image = _soil(rng, shape, pots.pitch, green)
+        image = soil(rng, shape, pots.pitch, green)
     else:
         bench = _bench(rng, shape)
         _clutter(rng, bench, int(rng.integers(5)), green)
-        image = _potted(rng, _soil(rng, shape, pots.pitch, green), bench, pots)
+        image = _potted(rng, soil(rng, shape, pots.pitch, green), bench, pots)
     if rng.random() < 0.25:
         _label(rng, image, pots)
     if rng.random() < 0.12:
@@ -85,7 +85,7 @@ def _bench(rng: np.random.Generator, shape: Shape) -> Image:
     return shaded(filled(shape, _plastic(rng)), light)
 
 
-def _soil(rng: np.random.Generator, shape: Shape, pitch: float, green: Colour) -> Image:
+def soil(rng: np.random.Generator, shape: Shape, pitch: float, green: Colour) -> Image:
     grain = max(1.0, pitch * log_uniform(rng, 0.003, 0.02))
     value = rng.triangular(0.04, 0.18, 0.5) if rng.random() < 0.88 else rng.uniform(0.4, 0.85)
     earth = colour(rng.normal(22, 16), rng.uniform(0.05, 0.55), value)

@@ -1,0 +1,1 @@
+"""The files of annotation tools, read into marks and written from points."""

@@ -1,0 +1,26 @@
+"""The Global Wheat Head Detection tables of 2020 and 2021."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from leafjax.data.annotations.marks import Annotated, box_centre, centre
+from leafjax.data.tables import Row
+
+COLUMNS_2020 = ("imageid", "bbox")
+COLUMNS_2021 = ("image", "boxesstring")
+
+
+def read_2020(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:
+    for row in rows:
+        yield Annotated(row.cells["imageid"], [box_centre(*json.loads(row.cells["bbox"]))])
+
+
+def read_2021(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:
+    for row in rows:
+        text = row.text("boxesstring")
+        boxes = [] if text in (None, "no_box") else str(text).split(";")
+        yield Annotated(
+            row.cells["image"],
+            [centre(box.split()) for box in boxes if box.strip()],
+            text is not None,
+        )

@@ -1,0 +1,55 @@
+"""VGG Image Annotator 1 and 2: projects, JSON exports and CSV exports."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from leafjax.data.annotations.marks import Annotated, Mark, box_centre, centre, dot
+from leafjax.data.tables import Row
+
+COLUMNS = ("image", "regionshapeattributes")
+
+
+def is_json(document: Any) -> bool:
+    if not isinstance(document, dict) or not document:
+        return False
+    first = next(iter(document.values()))
+    return "_via_img_metadata" in document or (isinstance(first, dict) and "regions" in first)
+
+
+def read_json(document: dict[str, Any]) -> Iterator[Annotated]:
+    for entry in document.get("_via_img_metadata", document).values():
+        regions = entry["regions"]  # by number in version 1, a list in version 2
+        regions = regions.values() if isinstance(regions, dict) else regions
+        marks = [_mark(r["shape_attributes"], r.get("region_attributes", {})) for r in regions]
+        yield Annotated(entry["filename"], marks)
+
+
+def read_rows(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:
+    for row in rows:
+        shape, attributes = (
+            json.loads(row.text(c) or "{}") for c in (COLUMNS[1], "regionattributes")
+        )
+        yield Annotated(row.cells["image"], [_mark(shape, attributes)] if shape else [])
+
+
+def _mark(shape: dict[str, Any], attributes: dict[str, Any]) -> Mark:
+    label = _label(attributes)
+    if shape["name"] == "point":
+        return dot(shape["cx"], shape["cy"], label)
+    if shape["name"] == "rect":
+        return box_centre(shape["x"], shape["y"], shape["width"], shape["height"], label)
+    if "cx" in shape:
+        return centre([shape["cx"], shape["cy"]], label)
+    return centre(np.column_stack([shape["all_points_x"], shape["all_points_y"]]), label)
+
+
+def _label(attributes: dict[str, Any]) -> str:
+    """VIA has no classes, only attributes that the user defines. The first that is set serves."""
+    for value in attributes.values():
+        ticked = [name for name in value if value[name]] if isinstance(value, dict) else [value]
+        if text := "+".join(map(str, ticked)).strip():
+            return text
+    return ""
