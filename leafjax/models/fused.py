@@ -132,7 +132,7 @@ class Head(nn.Module):
         logits = _unfold(output(4, name="heatmap")(x)) - 4
         heatmap = nn.sigmoid(logits)
         peaks = smooth_nms(jax.lax.stop_gradient(heatmap))
-        found = smooth_step(peaks, threshold=_SURE_PEAK, steepness=12) * (peaks > 0.05)
+        found = smooth_step(peaks, threshold=_SURE_PEAK, steepness=12.0) * (peaks > 0.05)
 
         dense = functools.partial(nn.Dense, kernel_init=nn.initializers.zeros)
         pooled = nn.LayerNorm()(jnp.concatenate([_mean(x) for x in pyramid.values()], axis=-1))

@@ -27,7 +27,7 @@ class InputConfig(Settings, frozen=True):
 
 
 class CloseUpConfig(Settings, frozen=True):
-    side: int = Field(default=192, ge=32, le=1024, multiple_of=16)
+    side: int = Field(default=192, ge=32, le=1024)
     magnification: float = Field(default=1.8, ge=1, le=4)
     """How much larger the plant's centre is shown than an even zoom would show it."""
 

@@ -38,5 +38,7 @@ def generate_tray(
         spot = image[top + int(down) :, left + int(across) :][:side, :side]
         spot[:] = blend(spot, sprite.image, blur(sprite.opacity, 0.6).astype(np.float32) / 255)
         counts[row + 1, col + 1] = int(sprite.labels.max())
-    framed = cv2.copyMakeBorder(image, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=(215, 218, 214))
+    framed = cv2.copyMakeBorder(
+        image, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_CONSTANT, value=(215, 218, 214)
+    )
     return blur(framed, 0.6), counts
