@@ -6,8 +6,8 @@ from tabulate import tabulate
 import leafjax
 from leafjax.data.generated.fields import generate_field, random_crop
 
-CROPS = range(100, 112)
-"""The settings were chosen on the crops below 100."""
+CROPS = range(300, 312)
+"""The settings were chosen on the crops below 300."""
 
 if __name__ == "__main__":
     rows, errors = [], []

@@ -3,7 +3,7 @@
 Usage: python benchmarks/autocount_speed.py IMAGE
 
 The plain version is handed the right class's map, so its time leaves out SLIC, training and the
-other classes. It is stopped once it has taken 40 times as long.
+other classes. It is stopped once it has taken 31 times as long.
 """
 
 import multiprocessing
@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import plain_autocount
 
-PATIENCE = 40
+PATIENCE = 31
 FURTHER_IMAGES = 10
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -25,6 +25,9 @@ _LEAST_PILOT_SCALE = 0.4
 _TILES, _TILE_SIDE = 10, 320
 _LESSONS, _CROPS, _SEGMENTS = 2, 16, 200
 _LEAST_SHARE = 0.001
+_RARE_SHARE, _PURE = 0.02, 0.85
+_WORST_CREEP = 0.2
+"""Of a class's unlikeness, when it is fitted again."""
 
 
 class Survey(NamedTuple):
@@ -81,20 +84,39 @@ def candidates(variables: Variables, sample: Survey) -> list[Candidate]:
     each = (class_probabilities(variables, tile, own_statistics=False) for tile in sample.tiles)
     labels = np.vstack([probabilities.argmax(axis=-1) for probabilities in each])
     present = np.flatnonzero(np.bincount(labels.ravel()) > _LEAST_SHARE * labels.size).tolist()
-    found = (_candidate(label, labels == label, sample) for label in present)
+    found = _ranked(_candidate(label, labels == label, sample) for label in present)
+    if found and not found[0].organs.doubt:
+        return found
+    # The network lumps sparse organs with something common, so try each class's rarest colours.
+    rare = _rarest_colours(np.vstack(sample.tiles))
+    cores = _ranked(_candidate(label, rare & (labels == label), sample, _PURE) for label in present)
+    passing = {core.organs.label: core for core in cores if not core.organs.doubt}
+    return _ranked([*passing.values(), *(c for c in found if c.organs.label not in passing)])
+
+
+def _ranked(found: Iterable[Candidate | None]) -> list[Candidate]:
     return sorted(filter(None, found), key=lambda c: (bool(c.organs.doubt), c.likeness.unlikeness))
+
+
+def _rarest_colours(image: Image) -> Mask:
+    colours = image.reshape(-1, 3).astype(np.float32)
+    colours -= colours.mean(axis=0, keepdims=True)
+    distance = np.sum(colours @ np.linalg.inv(np.cov(colours.T) + np.eye(3)) * colours, axis=1)
+    return (distance > np.quantile(distance, 1 - _RARE_SHARE)).reshape(image.shape[:2])
 
 
 def candidate_like(colours: np.ndarray, sample: Survey) -> Candidate | None:
     """A class grown from the pixels that come nearest to these colours."""
     mosaic = cv2.GaussianBlur(np.vstack(sample.tiles), (0, 0), 1).astype(np.float32)
     distance = np.min([np.linalg.norm(mosaic - c[None, None], axis=-1) for c in colours], axis=0)
-    return _candidate(None, distance <= np.quantile(distance, 0.02), sample)
+    return _candidate(None, distance <= np.quantile(distance, _RARE_SHARE), sample)
 
 
-def _candidate(label: int | None, pixels: Mask, sample: Survey) -> Candidate | None:
+def _candidate(
+    label: int | None, pixels: Mask, sample: Survey, level: float = 0.5
+) -> Candidate | None:
     mosaic = np.vstack(sample.tiles)
-    probe = fit_probe(mosaic, organ_mask(pixels.astype(np.float32)))
+    probe = fit_probe(mosaic, organ_mask(pixels.astype(np.float32)), level)
     return None if probe is None else _measured(label, probe, mosaic, sample.scale)
 
 
@@ -115,8 +137,12 @@ def settle(organs: ColourClass, images: Readers) -> ColourClass:
     sample = survey(images, working_scale(organs.radius))
     mosaic = np.vstack(sample.tiles)
     probe = fit_probe(mosaic, organ_mask(respond(organs.probe, mosaic))) or organs.probe
-    again = _measured(organs.label, probe, mosaic, sample.scale).organs
+    before, after = (
+        _measured(organs.label, p, mosaic, sample.scale) for p in (organs.probe, probe)
+    )
+    crept = after.likeness.unlikeness > before.likeness.unlikeness + _WORST_CREEP
+    again = (before if crept else after).organs
     smoothing = evenest_smoothing(
-        [respond(probe, t) for t in sample.tiles], again.radius * sample.scale
+        [respond(again.probe, t) for t in sample.tiles], again.radius * sample.scale
     )
     return again.model_copy(update={"smoothing": smoothing, "doubt": organs.doubt})

@@ -41,13 +41,14 @@ def respond(probe: Sequence[float], image: Image) -> Activation:
     return response
 
 
-def organ_mask(response: Activation) -> Mask:
-    return cv2.GaussianBlur(response, (0, 0), 1) > 0.5
+def organ_mask(response: Activation, level: float = 0.5) -> Mask:
+    return cv2.GaussianBlur(response, (0, 0), 1) > level
 
 
-def fit_probe(image: Image, mask: Mask) -> Probe | None:
+def fit_probe(image: Image, mask: Mask, level: float = 0.5) -> Probe | None:
     """Fisher's discriminant of the mask from the rest, refitted to its own mask until it settles.
 
+    A higher `level` keeps the class from creeping into what is half like it.
     None if the class withers away or swallows the image.
     """
     sample = _softened(image).reshape(1, -1, 3)[:, ::_EVERY]
@@ -64,5 +65,5 @@ def fit_probe(image: Image, mask: Mask) -> Probe | None:
         weights = np.linalg.solve(scatter, gap)
         weights /= max(weights @ gap, 1e-9)
         probe = (*weights.tolist(), -float(weights @ rest.mean(axis=1)))
-        mask = organ_mask(respond(probe, image))
+        mask = organ_mask(respond(probe, image), level)
     return probe

@@ -11,8 +11,6 @@ from leafjax.unlabelled.splitting import objects
 _FEWEST_OBJECTS = 8
 _LEAST_RADIUS = 2.5
 _MOST_COVER = 0.3
-_MOST_SPREAD = 3.6
-_MOST_CRUMBS = 0.5
 
 
 class Likeness(NamedTuple):
@@ -30,7 +28,8 @@ class Likeness(NamedTuple):
 
     @property
     def unlikeness(self) -> float:
-        return self.spread / _MOST_SPREAD + self.crumbs / _MOST_CRUMBS
+        """Under 1 for organs. Clumps widen the spread too, but only a texture sheds crumbs."""
+        return self.spread / 6.6 + self.crumbs / 0.66
 
     @property
     def doubt(self) -> str | None:
@@ -40,7 +39,7 @@ class Likeness(NamedTuple):
             return "it forms too few objects to judge"
         if self.radius < _LEAST_RADIUS:
             return "it is made of specks"
-        if self.spread > _MOST_SPREAD or self.crumbs > _MOST_CRUMBS:
+        if self.unlikeness > 1:
             return "its objects are of all sizes"
         return None
 

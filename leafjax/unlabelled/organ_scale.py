@@ -13,7 +13,7 @@ from leafjax.unlabelled.masks import Activation, Mask, best_threshold
 from leafjax.unlabelled.splitting import (
     Instances,
     depth,
-    halve_oblongs,
+    divide_clumps,
     objects,
     round_window,
     sizes,
@@ -30,8 +30,6 @@ _THRESHOLDS = (0.45, 0.55)
 _LEAST_AREA, _LARGEST_HOLE = 0.15, 0.7
 """As shares of a typical organ's area."""
 _CLEAR_GAIN = 1.2
-_PAIR_AREA, _PAIR_LENGTH = 1.7, 1.35
-"""Over the image's median area, and over the object's width."""
 
 
 def working_scale(radius: float) -> float:
@@ -51,6 +49,11 @@ def segment(image: Image, organs: ColourClass) -> Instances:
 
 
 def instances(response: Activation, radius: float, smoothing: float) -> Instances:
+    found = _basins(response, radius, smoothing)
+    return found._replace(labels=divide_clumps(found.labels))
+
+
+def _basins(response: Activation, radius: float, smoothing: float) -> Instances:
     area = math.pi * radius**2
     activation = cv2.GaussianBlur(np.clip(response, 0, 1), (0, 0), 0.1 * radius)
     mask = activation > float(np.clip(best_threshold(activation), *_THRESHOLDS))
@@ -58,8 +61,6 @@ def instances(response: Activation, radius: float, smoothing: float) -> Instance
     surface = cv2.GaussianBlur(depth(mask), (0, 0), smoothing * radius)
     labels = split(mask, surface, round_window((0.1 + 1.8 * smoothing) * radius))
     labels, clumps = without_small(labels, _LEAST_AREA * area), objects(mask)[1]
-    if labels.any():
-        labels = halve_oblongs(labels, _PAIR_AREA * float(np.median(sizes(labels))), _PAIR_LENGTH)
     return Instances(labels, activation, clumps[clumps >= _LEAST_AREA * area])
 
 
@@ -73,7 +74,7 @@ def evenest_smoothing(responses: Sequence[Activation], radius: float) -> float:
     """Too little shreds ragged plants and too much joins neighbours: both make sizes uneven."""
 
     def unevenness(smoothing: float) -> float:
-        areas = np.concatenate([sizes(instances(r, radius, smoothing).labels) for r in responses])
+        areas = np.concatenate([sizes(_basins(r, radius, smoothing).labels) for r in responses])
         return float(areas.std() / areas.mean()) if len(areas) else 0.0
 
     each = [unevenness(smoothing) for smoothing in SMOOTHINGS]

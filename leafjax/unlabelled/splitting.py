@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from jaxtyping import Int
 from scipy import ndimage
+from scipy.cluster.vq import kmeans2
 from skimage.morphology import disk
 from skimage.segmentation import watershed
 
@@ -13,6 +14,13 @@ from leafjax.data.masks import Labels
 from leafjax.unlabelled.masks import Activation, Mask
 
 Sizes = Int[np.ndarray, " objects"]
+
+_PAIR_AREA, _LARGEST_CLUMP = 1.7, 7.0
+"""Over the image's median area."""
+_PAIR_LENGTH = 1.35
+"""Over the object's width."""
+_UNUSUAL_SIZE = 3.5
+"""In median deviations of the logarithm of the area."""
 
 
 class Instances(NamedTuple):
@@ -56,22 +64,26 @@ def split(mask: Mask, surface: Activation, window: np.ndarray) -> Labels:
     return labels
 
 
-def halve_oblongs(labels: Labels, least_area: float, least_length: float) -> Labels:
-    """Cut across the middle each object that is both larger and longer than one organ could be.
-
-    Two organs that overlap far leave no waist for the watershed. `least_length` is in widths.
-    """
-    halved, number = labels.copy(), int(labels.max())
-    boxes = ndimage.find_objects(labels)
-    for index in np.flatnonzero(sizes(labels) > least_area):
+def divide_clumps(labels: Labels) -> Labels:
+    """Cut up what is too large for one organ. Organs that overlap far leave the watershed no waist."""
+    if not labels.any():
+        return labels
+    shares = sizes(labels) / np.median(sizes(labels))
+    # Where single organs vary much in size, a large one is no proof of a clump.
+    largest_single = np.exp(_UNUSUAL_SIZE * np.median(np.abs(np.log(shares))))
+    divided, number, boxes = labels.copy(), len(shares), ndimage.find_objects(labels)
+    for index in np.flatnonzero((shares > _PAIR_AREA) & (shares < _LARGEST_CLUMP)):
         inside = labels[boxes[index]] == index + 1
-        pixels = np.argwhere(inside)
+        pixels = np.argwhere(inside).astype(np.float32)
         (across, along), axes = np.linalg.eigh(np.cov(pixels.T))
-        if along > least_length**2 * across:
-            number += 1
-            beyond = (pixels - pixels.mean(axis=0, keepdims=True)) @ axes[:, 1] > 0
-            halved[boxes[index]][inside] = np.where(beyond, number, index + 1)
-    return halved
+        parts = 2 if along > _PAIR_LENGTH**2 * across else 1
+        if shares[index] > largest_single:
+            parts = max(parts, int(shares[index] + 0.3))
+        if parts > 1:
+            part = kmeans2(pixels, parts, minit="++", seed=0)[1]
+            divided[boxes[index]][inside] = np.where(part, number + part, index + 1)
+            number += parts - 1
+    return divided
 
 
 def without_small(labels: Labels, least_area: float) -> Labels:
