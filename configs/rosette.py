@@ -1,7 +1,7 @@
-"""The bundled model `rosette`: generated plants, A4 and KOMATSUNA. For one GPU."""
+"""The bundled model `rosette`: generated plants, A4 and KOMATSUNA. It was trained as `:cpu`."""
 
 from leafjax.experiments.config import Experiment, travelling
 
 
 def get_config(variant: str = "") -> Experiment:
-    return travelling(("a4", "komatsuna"))
+    return travelling(variant, ("a4", "komatsuna"))

@@ -4,4 +4,4 @@ from leafjax.experiments.config import Experiment, travelling
 
 
 def get_config(variant: str = "") -> Experiment:
-    return travelling(("komatsuna",))
+    return travelling(variant, ("komatsuna",))

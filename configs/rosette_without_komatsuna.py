@@ -4,4 +4,4 @@ from leafjax.experiments.config import Experiment, travelling
 
 
 def get_config(variant: str = "") -> Experiment:
-    return travelling(("a4",))
+    return travelling(variant, ("a4",))

@@ -97,14 +97,20 @@ _FUSED_CPU: dict[str, Any] = {
 }
 _TRAVELLING: dict[str, Any] = {
     "data.path": "data",
-    "train.steps": 4000,
-    "train.batch_size": 64,
-    "train.workers": 14,
     "train.augment.camera": 0.8,
     "train.augment.generated_share": 0.6,
-    "train.augment.generated_scenes": 60000,
     "train.augment.transplanted_share": 0.5,
     "split.validation_share": 0.16,
+}
+_TRAVELLING_GPU: dict[str, Any] = {
+    "train.batch_size": 64,
+    "train.workers": 14,
+    "train.augment.generated_scenes": 60000,
+}
+_TRAVELLING_CPU: dict[str, Any] = {
+    "train.steps": 10000,
+    "train.learning_rate": 6e-4,
+    "train.augment.generated_scenes": 12000,
 }
 
 
@@ -124,9 +130,10 @@ def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Expe
     return plain.override(_CPU | _CPU_BY_MODEL[model]) if variant else plain
 
 
-def travelling(sets: tuple[str, ...]) -> Experiment:
+def travelling(variant: str, sets: tuple[str, ...]) -> Experiment:
     """The fused counter for other people's photos: these sets mixed with generated plants."""
-    return preset("fused", sets=sets).override(_TRAVELLING)
+    mixed = preset("fused", variant, sets=sets).override(_TRAVELLING)
+    return mixed.override(_TRAVELLING_CPU if variant else _TRAVELLING_GPU)
 
 
 def load_config(spec: str) -> Experiment:

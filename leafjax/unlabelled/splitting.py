@@ -65,7 +65,7 @@ def split(mask: Mask, surface: Activation, window: np.ndarray) -> Labels:
 
 
 def divide_clumps(labels: Labels) -> Labels:
-    """Cut up what is too large for one organ. Organs that overlap far leave the watershed no waist."""
+    """Cut up what is too large for one organ: a deep overlap leaves the watershed no waist."""
     if not labels.any():
         return labels
     shares = sizes(labels) / np.median(sizes(labels))
@@ -75,7 +75,7 @@ def divide_clumps(labels: Labels) -> Labels:
     for index in np.flatnonzero((shares > _PAIR_AREA) & (shares < _LARGEST_CLUMP)):
         inside = labels[boxes[index]] == index + 1
         pixels = np.argwhere(inside).astype(np.float32)
-        (across, along), axes = np.linalg.eigh(np.cov(pixels.T))
+        across, along = np.linalg.eigvalsh(np.cov(pixels.T))
         parts = 2 if along > _PAIR_LENGTH**2 * across else 1
         if shares[index] > largest_single:
             parts = max(parts, int(shares[index] + 0.3))
