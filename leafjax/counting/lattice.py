@@ -17,8 +17,9 @@ _PITCHES = np.geomspace(0.55, 2.6, 160)
 """In units of the usual distance between neighbours."""
 _LEAST_IN_FRAME = 0.1
 """A pot's middle is at least so many pitches from the frame."""
-_MOST_UNLIKENESS = 1.6
-_SWATCH = 8
+_MOST_RATIO = 1.5
+"""Between the looks of two neighbouring lines of pots."""
+_SWATCH = 48
 
 
 class Lattice(NamedTuple):
@@ -99,12 +100,13 @@ def window_of_pots(lattice: Lattice, cells: Cells, image: Image) -> Cells:
         interpolation=cv2.INTER_AREA,
     )
 
-    def swatches(part: Cells) -> np.ndarray:
-        middles = lattice.middles(cells_in(part)) * scale - 0.5
-        return np.array(
-            [cv2.getRectSubPix(small, (_SWATCH, _SWATCH), tuple(m)) for m in middles.tolist()],
-            float,
-        )
+    def look(part: Cells) -> np.ndarray:
+        """The pots' median colour and graininess, which a plant hardly changes."""
+        middles = (lattice.middles(cells_in(part)) * scale - 0.5).tolist()
+        side = (round(0.7 * _SWATCH),) * 2
+        swatches = np.array([cv2.getRectSubPix(small, side, tuple(at)) for at in middles], float)
+        grain = np.abs(np.diff(swatches.mean(axis=-1), axis=1))
+        return np.log([*np.median(swatches, axis=(0, 1, 2)) + 10, np.median(grain) + 0.3])
 
     def is_in_frame(part: Cells) -> bool:
         middles, margin = lattice.middles(cells_in(part)), _LEAST_IN_FRAME * lattice.pitch
@@ -112,24 +114,14 @@ def window_of_pots(lattice: Lattice, cells: Cells, image: Image) -> Cells:
             ((middles > margin) & (middles < np.array([image.shape[1::-1]]) - margin)).all()
         )
 
-    planted = swatches(window)
-    usual = np.median(planted, axis=0, keepdims=True)
-
-    def unlikeness(each: np.ndarray) -> float:
-        return float(np.median(np.abs(each - usual).mean(axis=-1)))
-
-    # Bare ground with no pots in it would look the same right up to the frame.
-    limit = min(
-        _MOST_UNLIKENESS * unlikeness(planted) + 1,
-        unlikeness(np.roll(planted, (_SWATCH // 2,) * 2, (1, 2))) / 1.3,
-    )
     for end, axis in np.ndindex(2, 2):
-        while True:
-            line = window.copy()
-            line[:, axis] = window[end, axis] + (1 if end else -1)
-            if not is_in_frame(line) or unlikeness(swatches(line)) > limit:
-                break
+        edge = window.copy()
+        edge[:, axis] = window[end, axis]
+        outward = np.eye(2, dtype=int)[axis : axis + 1] * (1 if end else -1)
+        line = edge + outward
+        while is_in_frame(line) and np.abs(look(line) - look(edge)).max() < math.log(_MOST_RATIO):
             window[end, axis] = line[end, axis]
+            line = line + outward
     return window
 
 
