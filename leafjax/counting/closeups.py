@@ -1,5 +1,6 @@
 """Counting with the fused model: find the plant, zoom to it, and count."""
 
+import dataclasses
 import functools
 import math
 from typing import NamedTuple
@@ -28,7 +29,11 @@ from leafjax.models.fused import FusedConfig
 from leafjax.models.inputs import InputConfig, Outputs
 from leafjax.models.network import Variables
 
-SURE_PLANT = 0.35
+LIKELY_PLANT, _SURE_PLANT = 0.2, 0.35
+_MOST_RIVALS_CHECKED = 3
+LEAST_EVIDENCE, STRONG_EVIDENCE = 0.9, 1.0
+"""A search of many places needs the stronger. Both were set on generated scenes."""
+_CLOSER_LOOK = 2.5
 _CORNER_REACH = 1.4
 _WORST_AIM = 0.2
 """A close-up is taken again if its centre or size is off by more than this share of the radius."""
@@ -108,12 +113,14 @@ def _look(model: Model, image: Image, plant: Plant) -> Prediction:
     )
 
 
-def main_plant(model: Model, image: Image) -> tuple[Sighting, list[Sighting]]:
-    """The plant that the photo is of, and the others that are surely there."""
+def main_plant(
+    model: Model, image: Image, enlargement: float = 1
+) -> tuple[Sighting, list[Sighting]]:
+    """The plant that the photo is of, and the others that may be there."""
     height, width = image.shape[:2]
     assert isinstance(model.config, FusedConfig)
-    sightings = find_plants(model, image, model.config.input.long_side)
-    sure = [sighting for sighting in sightings if sighting.score >= SURE_PLANT]
+    sightings = find_plants(model, image, round(enlargement * model.config.input.long_side))
+    sure = [sighting for sighting in sightings if sighting.score >= _SURE_PLANT]
 
     def prominence(sighting: Sighting) -> float:
         off_centre = math.dist(sighting.plant[:2], (width / 2, height / 2)) / max(height, width)
@@ -121,11 +128,27 @@ def main_plant(model: Model, image: Image) -> tuple[Sighting, list[Sighting]]:
 
     middle = Sighting(Plant(width / 2, height / 2, min(height, width) / 3), 0.0)
     main = max(sure or sightings, key=prominence, default=middle)
-    return main, [sighting for sighting in sure if sighting is not main]
+    return main, [s for s in sightings if s is not main and s.score > LIKELY_PLANT]
+
+
+def evidence(sighting: Sighting, prediction: Prediction) -> float:
+    """Moss or a label may fool the finder or give a leaf or two, but seldom both."""
+    assert prediction.scores is not None
+    return (sighting.score + float(prediction.scores[:2].sum()) / 2) * (prediction.count > 0)
 
 
 def count_closeup(model: Model, image: Image) -> Prediction:
-    main, others = main_plant(model, image)
-    prediction = count_plant(model, image, main.plant)
-    rivals = [other.plant for other in others]
-    return flags.of_plant(prediction, main.plant, main.score >= SURE_PLANT, rivals, image.shape)
+    looks = []
+    # A seedling can be too small for the first thumbnail.
+    for enlargement, least in (1, LEAST_EVIDENCE), (_CLOSER_LOOK, STRONG_EVIDENCE):
+        main, others = main_plant(model, image, enlargement)
+        looks.append(made := count_plant(model, image, main.plant))
+        if evidence(main, made) >= least:
+            rivals = [other for other in others if flags.is_rival(other.plant, main.plant)]
+            checked = (
+                evidence(rival, _look(model, image, rival.plant)) >= STRONG_EVIDENCE
+                for rival in rivals[:_MOST_RIVALS_CHECKED]
+            )
+            return flags.of_plant(made, main.plant, image.shape, has_rival=any(checked))
+    # The interval reaches up to what the counter thought it saw.
+    return dataclasses.replace(looks[0], estimate=0.0, deviation=max(looks[0].estimate, 0.0))

@@ -1,7 +1,6 @@
 """The reasons to look at a row."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,23 +27,23 @@ MEANINGS = {
     SEVERAL: "Only the most prominent plant was counted. A whole tray needs --tray.",
     CUT_OFF: "Leaves outside the photo cannot be counted.",
     NO_PLANT: "Counted as 0. Check that the pot is really empty.",
-    UNCERTAIN: "The interval is wide, or the model doubts that this is a plant.",
+    UNCERTAIN: "The interval is wide.",
 }
 """In order of gravity."""
 
 _LEAF_TIP = 1.2
 """At least this much farther from the plant's centre than the leaf's middle."""
+_HEART = 0.7
 _LEAST_RIVAL_SIZE = 0.25
 
 
 def of_plant(
-    made: Prediction, plant: Plant, was_found: bool, others: Sequence[Plant], shape: tuple[int, ...]
+    made: Prediction, plant: Plant, shape: tuple[int, ...], *, has_rival: bool
 ) -> Prediction:
     """With the flags that the plant's place in the photo calls for."""
     assert made.points is not None
     reasons = {
-        UNCERTAIN: was_found != (made.count > 0),
-        SEVERAL: any(is_rival(other, plant) for other in others),
+        SEVERAL: has_rival,
         CUT_OFF: _is_cut_off(made.points, plant, shape),
     }
     return dataclasses.replace(made, flags=tuple(name for name in reasons if reasons[name]))
@@ -55,7 +54,7 @@ def _is_cut_off(points: Points, plant: Plant, shape: tuple[int, ...]) -> bool:
         return False
     tips = plant.centre[None] + _LEAF_TIP * (points - plant.centre[None])
     # A plant with its heart near the edge has lost leaves that left no dot.
-    heart = plant.centre[None] + 0.5 * plant.radius * np.array([[-1], [1]])
+    heart = plant.centre[None] + _HEART * plant.radius * np.array([[-1], [1]])
     marks = np.concatenate([tips, heart])
     return bool(((marks < 0) | (marks > [shape[1::-1]])).any())
 

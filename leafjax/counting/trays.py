@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from leafjax.counting import flags
-from leafjax.counting.closeups import SURE_PLANT, Sighting, count_plant, find_plants
+from leafjax.counting.closeups import (
+    LEAST_EVIDENCE,
+    LIKELY_PLANT,
+    STRONG_EVIDENCE,
+    Sighting,
+    count_plant,
+    evidence,
+    find_plants,
+    main_plant,
+)
 from leafjax.counting.lattice import cells_in, fit_lattice, window_of_grid, window_of_pots
 from leafjax.counting.predict import calibrated, in_threads
 from leafjax.counting.prediction import Prediction
@@ -20,7 +29,6 @@ from leafjax.models.folder import Model
 _THUMBNAIL_SIDES = (192, 448, 1024)
 """The finder knows radii of about 3 to 60 pixels, so seedlings and grown plants need their own."""
 _RADII = (2.5, 60.0)
-_LIKELY_PLANT = 0.2
 
 
 class Pot(NamedTuple):
@@ -41,8 +49,7 @@ def count_tray(model: Model, image: Image, layout: Layout) -> list[Pot]:
     plants = [
         _Counted(*seen, made)
         for seen, made in zip(sightings, predictions, strict=True)
-        # Algae and labels may pass the finder or the counter, but seldom both.
-        if made.count >= (1 if seen.score >= SURE_PLANT else 3)
+        if evidence(seen, made) >= STRONG_EVIDENCE
     ]
     regions, homes = (
         _in_regions(plants, layout.regions)
@@ -52,7 +59,13 @@ def count_tray(model: Model, image: Image, layout: Layout) -> list[Pot]:
     members = collections.defaultdict(list)
     for plant, home in zip(plants, homes, strict=True):
         members[home].append(plant)
-    pots = [Pot(region, _of_pot(model, image, members[region[:2]])) for region in regions]
+    pots = [
+        Pot(
+            region,
+            _of_pot(model, image, members[region[:2]] or _overlooked(model, image, region, plants)),
+        )
+        for region in regions
+    ]
     if (
         any(
             flags.is_rival(p.plant, plants[0].plant)
@@ -74,7 +87,7 @@ def _sightings(model: Model, image: Image) -> list[Sighting]:
             found += [
                 s
                 for s in find_plants(model, image, side)
-                if s.score > _LIKELY_PLANT and low < s.plant.radius < high
+                if s.score > LIKELY_PLANT and low < s.plant.radius < high
             ]
     kept: list[Sighting] = []
     for seen in sorted(found, key=lambda seen: -seen.score):
@@ -108,11 +121,8 @@ def _in_grid(
     if not plants and grid is None:
         return [], []
     centres = np.reshape([each.plant[:2] for each in plants], (-1, 2))
-    # A doubtful speck must not add a row and so shift every plant's place.
-    sure = centres[[each.score >= SURE_PLANT for each in plants]]
-    sure = sure if len(sure) else centres
-    lattice = fit_lattice(sure, grid, image.shape)
-    cells = lattice.cells(sure)
+    lattice = fit_lattice(centres, grid, image.shape)
+    cells = lattice.cells(centres)
     window = (
         window_of_grid(lattice, cells, grid, image.shape)
         if grid
@@ -125,15 +135,30 @@ def _in_grid(
         Region(row, col, x - width / 2, y - height / 2, width, height)
         for (col, row), (x, y) in zip(places, lattice.middles(pots).tolist(), strict=True)
     ]
-    return regions, [(row, col) for col, row in (lattice.cells(centres) - window[:1] + 1).tolist()]
+    return regions, [(row, col) for col, row in (cells - window[:1] + 1).tolist()]
+
+
+def _overlooked(
+    model: Model, image: Image, pot: Region, known: Sequence[_Counted]
+) -> list[_Counted]:
+    """Before a pot is called empty, it is searched alone, as a photo of it would be."""
+    left, top = max(0, int(pot.x)), max(0, int(pot.y))
+    crop = image[top : max(0, int(pot.y + pot.height)), left : max(0, int(pot.x + pot.width))]
+    if not crop.size:
+        return []
+    (x, y, radius), score = main_plant(model, crop)[0]
+    seen = Sighting(Plant(x + left, y + top, radius), score)
+    if any(math.dist(seen.plant[:2], other.plant[:2]) < other.plant.radius for other in known):
+        return []  # a neighbour's leaves
+    made = count_plant(model, image, seen.plant)
+    return [_Counted(*seen, made)] if evidence(seen, made) >= LEAST_EVIDENCE else []
 
 
 def _of_pot(model: Model, image: Image, plants: Sequence[_Counted]) -> Prediction:
     if not plants:
         return calibrated(model, Prediction(0.0, np.zeros((0, 2)), np.zeros(0), deviation=0.0))
     main = max(plants, key=lambda each: each.score * each.plant.radius)
-    others = [each.plant for each in plants if each is not main and each.score >= SURE_PLANT]
+    has_rival = any(flags.is_rival(each.plant, main.plant) for each in plants if each is not main)
     return calibrated(
-        model,
-        flags.of_plant(main.prediction, main.plant, main.score >= SURE_PLANT, others, image.shape),
+        model, flags.of_plant(main.prediction, main.plant, image.shape, has_rival=has_rival)
     )

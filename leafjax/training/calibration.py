@@ -51,7 +51,7 @@ def calibrate(
 def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int]) -> float | None:
     """The least reach that would hold 90% of further counts like these (split conformal)."""
     needed = sorted(
-        0.0 if made.count == count else abs(made.estimate - count) / made.deviation
+        0.0 if made.count == count else abs(made.estimate - count) / max(made.deviation, 1e-3)
         for made, count in zip(predictions, counts, strict=True)
     )
     rank = math.ceil(COVERAGE * (len(needed) + 1))
