@@ -13,7 +13,7 @@ FROM_IMAGENET: dict[str, Any] = {
     "train.start": None,
     "train.augment.generated_share": 1.0,
 }
-GPU = {"train.steps": 12000, "train.learning_rate": 1e-3, "train.warmup_steps": 300}
+GPU = {"train.minutes": 3, "train.learning_rate": 1e-3, "train.warmup_steps": 300}
 CPU = {
     "train.steps": 3600,
     "train.learning_rate": 7e-4,

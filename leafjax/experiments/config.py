@@ -104,8 +104,13 @@ _TRAVELLING: dict[str, Any] = {
 }
 _TRAVELLING_GPU: dict[str, Any] = {
     "train.batch_size": 64,
-    "train.workers": 14,
-    "train.augment.generated_scenes": 60000,
+    "train.steps": 30000,
+    "train.minutes": 4.5,
+    "train.learning_rate": 6e-4,
+    "train.validate_every": 1500,
+    "train.workers": 15,
+    "train.augment.generated_share": 0.7,
+    "train.augment.generated_scenes": 40000,
 }
 _TRAVELLING_CPU: dict[str, Any] = {
     "train.steps": 10000,

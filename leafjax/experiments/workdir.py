@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 MODEL_FOLDER = "model"
 _RECORD_FILE = "experiment.json"
 _SPLIT_FILE = "split.json"
-_LENGTHS = ("train.steps", "train.epochs")
+_LENGTHS = ("train.steps", "train.epochs", "train.minutes")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

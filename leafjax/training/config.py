@@ -10,6 +10,8 @@ class TrainConfig(Settings, frozen=True):
     epochs: PositiveInt = 100
     steps: PositiveInt | None = None
     """Replaces `epochs`. Raising either lengthens a finished run."""
+    minutes: PositiveFloat | None = None
+    """Ends the run sooner if time runs out first. A decaying rate then follows the clock."""
     batch_size: PositiveInt = 1
     """Over all devices; rounded up to a multiple of their number."""
     seed: int = Field(default=0, ge=0, lt=2**32)

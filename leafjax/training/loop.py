@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def fit(
         else:
             weights, progress = checkpoints.restore(manager, weight_shapes(network, config))
             log.info("Resuming from step %d", progress.step)
-        monitor = Monitor(folder / "tensorboard", progress.step, job.last_step)
+        monitor = Monitor(folder / "tensorboard", progress.step, job.share_done(progress))
         try:
             weights, progress = job.advance(
                 weights, progress, monitor, lambda *state: checkpoints.save(manager, *state)
@@ -116,6 +117,9 @@ class _Job:
         self.validation_loss = jax.jit(make_loss(network, jnp.float32))
         self.validation = validation_batches(validation, network)
 
+    def share_done(self, progress: Progress) -> float:
+        return progress.share_done(self.last_step, self.config.minutes)
+
     def advance(
         self,
         weights: Weights,
@@ -134,16 +138,18 @@ class _Job:
             start=progress.examples,
             workers=config.workers,
         )
+        began = time.monotonic() - progress.seconds
         unread: list[tuple[int, np.ndarray, Metrics, float]] = []
         with contextlib.closing(stream.__iter__()) as batches:
-            while progress.step < self.last_step and not progress.is_out_of_patience(config):
+            while self.share_done(progress) < 1 and not progress.is_out_of_patience(config):
                 indices, batch = next(batches)
-                rate = learning_rate(config, progress.step, self.last_step) * progress.rate_factor
+                rate = learning_rate(config, progress.step, self.share_done(progress))
+                rate *= progress.rate_factor
                 state, metrics = self.step(*weights[:2], shard(batch, self.devices), rate)
                 weights = weights._replace(state=state)
-                progress = progress.after_step(self.batch_size)
+                progress = progress.after_step(self.batch_size, time.monotonic() - began)
                 validates = progress.step % self.validate_every == 0
-                saves = validates or progress.step == self.last_step
+                saves = validates or self.share_done(progress) >= 1
 
                 # Metrics are read one step late, so that the devices never wait for the host.
                 unread.append((progress.step, indices, metrics, rate))
@@ -151,6 +157,7 @@ class _Job:
                     step, indices, metrics, rate = unread.pop(0)
                     values = _finite(metrics, f"at step {step}, on {', '.join(names[indices])}")
                     monitor.trained(step, values | {"learning_rate": rate})
+                monitor.show(self.share_done(progress))
                 if validates:
                     weights, progress = self.validate(weights, progress, monitor)
                 if saves:

@@ -10,26 +10,31 @@ from tqdm import tqdm
 
 log = logging.getLogger(__name__)
 
+_BAR = "{l_bar}{bar}| {elapsed}, {remaining} left"
+
 
 class Monitor:
-    def __init__(self, folder: Path, first_step: int, last_step: int) -> None:
+    def __init__(self, folder: Path, first_step: int, share_done: float) -> None:
         # Purging hides the points that a killed run wrote after its last checkpoint.
         self._curves = SummaryWriter(str(folder), purge_step=first_step + 1, flush_secs=10)
-        self._bar = tqdm(initial=first_step, total=last_step, unit="step", disable=None)
-        self._first_step, self._last_step = first_step, last_step
+        self._first_share = self._share = min(share_done, 1)
+        self._bar = tqdm(initial=self._share, total=1, bar_format=_BAR, disable=None)
         self._start = time.monotonic()
+
+    def show(self, share_done: float) -> None:
+        self._share = min(share_done, 1)
+        self._bar.update(self._share - self._bar.n)
 
     def trained(self, step: int, metrics: Mapping[str, float]) -> None:
         self._draw("train", step, metrics)
-        self._bar.update()
 
     def validated(self, step: int, metrics: Mapping[str, float]) -> None:
         self._draw("validation", step, metrics)
-        pace = (time.monotonic() - self._start) / max(1, step - self._first_step)
-        left = tqdm.format_interval(pace * max(0, self._last_step - step))
+        pace = (time.monotonic() - self._start) / max(self._share - self._first_share, 1e-9)
+        left = tqdm.format_interval(pace * (1 - self._share))
         log.info(
-            "Step %d of %d: validation loss %.3f, count error %.2f; %s left",
-            *(step, self._last_step, metrics["loss"], metrics["count_error"], left),
+            "Step %d: validation loss %.3f, count error %.2f; %s left",
+            *(step, metrics["loss"], metrics["count_error"], left),
         )
 
     def _draw(self, part: str, step: int, metrics: Mapping[str, float]) -> None:

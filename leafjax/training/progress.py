@@ -1,4 +1,4 @@
-"""Early stopping and the plateau rule."""
+"""How far a run is, early stopping and the plateau rule."""
 
 import math
 from typing import NamedTuple
@@ -14,9 +14,15 @@ class Progress(NamedTuple):
     best_loss: float | None = None
     validations_without_gain: int = 0
     rate_factor: float = 1.0
+    seconds: float = 0.0
 
-    def after_step(self, batch_size: int) -> "Progress":
-        return self._replace(step=self.step + 1, examples=self.examples + batch_size)
+    def after_step(self, batch_size: int, seconds: float) -> "Progress":
+        return self._replace(
+            step=self.step + 1, examples=self.examples + batch_size, seconds=seconds
+        )
+
+    def share_done(self, last_step: int, minutes: float | None) -> float:
+        return max(self.step / last_step, self.seconds / 60 / (minutes or math.inf))
 
     def is_beaten_by(self, loss: float) -> bool:
         return loss < (math.inf if self.best_loss is None else self.best_loss)

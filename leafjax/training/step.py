@@ -24,10 +24,10 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
+def learning_rate(config: TrainConfig, step: int, share_done: float) -> float:
     """The rate of a step, counted from 0, before any cuts on a plateau."""
     rising = min(1, (step + 1) / (config.warmup_steps + 1))
-    falling = max(_LAST_RATE_SHARE, 1 - step / steps) if config.decay else 1
+    falling = max(_LAST_RATE_SHARE, 1 - share_done) if config.decay else 1
     return config.learning_rate * rising * falling
 
 

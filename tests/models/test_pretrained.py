@@ -11,6 +11,7 @@ from leafjax import LeafjaxError
 from leafjax.models.baseline import BaselineConfig
 from leafjax.models.pretrained import read_weights, with_pretrained_backbone
 from leafjax.models.resnet import BackboneConfig, ResNet
+from leafjax.training.config import TrainConfig
 from leafjax.training.start import first_variables
 
 
@@ -62,7 +63,7 @@ def test_a_local_file_starts_the_backbone(tmp_path, tiny):
     tensors = read_weights("timm/resnet18.tv_in1k")
     safetensors.numpy.save_file(tensors, tmp_path / "own.safetensors")
     network = tiny(model__backbone__weights=str(tmp_path / "own.safetensors")).model
-    variables = first_variables(network, seed=0)
+    variables = first_variables(network, TrainConfig())
     kernel = variables["params"]["backbone"]["conv1"]["Conv_0"]["kernel"]
     np.testing.assert_array_equal(kernel[1, 2, 0], tensors["conv1.weight"][:, 0, 1, 2])
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(variables))
@@ -83,7 +84,7 @@ def test_a_failed_download_is_an_error(monkeypatch, tiny):
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
     with pytest.raises(LeafjaxError, match=r"Cannot download .*timm/x.*no route"):
-        first_variables(tiny(model__backbone__weights="timm/x").model, seed=0)
+        first_variables(tiny(model__backbone__weights="timm/x").model, TrainConfig())
 
 
 @pytest.mark.parametrize("content", [None, b"not weights"])

@@ -58,6 +58,6 @@ def test_bfloat16_keeps_float32_weights_and_nearly_the_same_loss(tiny, step_once
 
 def test_the_schedule_by_hand():
     config = TrainConfig(learning_rate=2, warmup_steps=3, decay=True)
-    rates = [learning_rate(config, step, 100) for step in (0, 3, 50, 99)]
+    rates = [learning_rate(config, step, step / 100) for step in (0, 3, 50, 99)]
     assert rates == pytest.approx([0.5, 1.94, 1, 0.04])
-    assert learning_rate(TrainConfig(), 99, 100) == 1e-5
+    assert learning_rate(TrainConfig(), 99, 0.99) == 1e-5
