@@ -12,14 +12,20 @@ if TYPE_CHECKING:
     from leafjax.tasks.autocounting import autocount
     from leafjax.tasks.converting import convert
     from leafjax.tasks.counting import count
+    from leafjax.tasks.evaluating import evaluate
+    from leafjax.tasks.growing import growth
+    from leafjax.tasks.training import train
 
 __all__ = [
     "LeafjaxError",
     "autocount",
     "convert",
     "count",
+    "evaluate",
+    "growth",
     "load_model",
     "predict",
+    "train",
     "write_rosettes",
 ]
 
@@ -28,8 +34,11 @@ _MODULES = {
     "autocount": "leafjax.tasks.autocounting",
     "convert": "leafjax.tasks.converting",
     "count": "leafjax.tasks.counting",
+    "evaluate": "leafjax.tasks.evaluating",
+    "growth": "leafjax.tasks.growing",
     "load_model": "leafjax.models.folder",
     "predict": "leafjax.counting.predict",
+    "train": "leafjax.tasks.training",
     "write_rosettes": "leafjax.data.generated.rosettes",
 }
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from leafjax.cli.main import main
+from leafjax.data.generated.fields import random_crop
+from leafjax.data.generated.mosaics import write_fields
 from leafjax.data.generated.rosettes import write_rosettes
 from leafjax.experiments.config import preset
 from leafjax.models.folder import Model
@@ -114,3 +116,25 @@ def random_model():
         return Model(config, jax.tree.map_with_path(draw, shapes))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def crop():
+    return random_crop(200)._replace(radius=8.0, cover=0.06, touching=0.0, hollow=0.0)
+
+
+@pytest.fixture(scope="session")
+def dotted_fields(crop, tmp_path_factory):
+    """Ten photos, of which the last two are marked test."""
+    folder = tmp_path_factory.mktemp("data") / "fields"
+    write_fields(folder, crop, 10, (192, 256))
+    rows = (f"{n}.png,,{'train' if n < 8 else 'test'}\n" for n in range(10))
+    (folder / "counts.csv").write_text("image,count,split\n" + "".join(rows))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def field_model(dotted_fields, exit_status, tmp_path_factory):
+    out = tmp_path_factory.mktemp("models") / "field"
+    assert exit_status("train", dotted_fields, "--out", out, "--steps=120", "--resolution=10") == 0
+    return out

@@ -14,6 +14,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     args, overrides = _parser().parse_known_args(argv)
     with reporting():
         from leafjax.experiments.config import load_config, preset
+        from leafjax.training import cluster
+
+        if args.distributed:
+            if args.sizes:
+                raise LeafjaxError("A learning curve runs in one process. Leave out --distributed.")
+            cluster.join(args.distributed)
 
         experiment = load_config(args.config) if args.config else preset("fused", "cpu")
         shortcuts = {"data.path": args.data, "train.steps": args.steps}
@@ -38,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(scores_table({f"trained on {size}": scores[size] for size in scores}))
             return
         train_runs(experiment, dataset, workdir, args.fold)
-        if args.fold == "all":
+        if args.fold == "all" and cluster.is_leader():
             print(metrics_table(evaluate(load_models(workdir), dataset, workdir)))
 
 
@@ -55,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--fold", type=fold, metavar="K|all", help="hold out fold K, or cross-validate")
     add("--steps", type=int, metavar="N", help="train up to this step")
     add("--sizes", type=sizes, metavar="N,N,...", help="a learning curve over these set sizes")
+    add(
+        "--distributed",
+        nargs="?",
+        const="auto",
+        metavar="HOST:PORT,PROCESSES,RANK",
+        help="train in several processes; Slurm and TPU VMs need no value",
+    )
     add("--print-config", action="store_true", help="list every setting and stop")
     return parser
 

@@ -9,6 +9,8 @@ from leafjax.data.sample import Points
 from leafjax.data.views import Plant
 
 UNREADABLE = "unreadable"
+NO_DATA = "outside the data"
+SOME_DATA = "partly outside the data"
 NO_ORGANS = "no separate organs"
 DOUBTFUL_CLASS = "unlike separate organs"
 OFF_GRID = "plants outside the grid"
@@ -20,6 +22,8 @@ UNCERTAIN = "uncertain"
 
 MEANINGS = {
     UNREADABLE: "The file is broken or is no image, so it has no count.",
+    NO_DATA: "Most of the plot is off the raster or on no-data, so it has no count.",
+    SOME_DATA: "The count and the area are those of the part with data.",
     NO_ORGANS: "Nothing here looks like separate organs, so there is no count.",
     DOUBTFUL_CLASS: "The chosen class was counted, but its objects may not be organs.",
     OFF_GRID: "The stated grid does not hold all the plants, so rows and columns may be wrong.",

@@ -27,12 +27,23 @@ class Counted:
     row: int | None = None
     """With `col`, the pot's place in a tray, from 1 at the top left."""
     col: int | None = None
+    plot: str | None = None
+    area_m2: float | None = None
+    """Of the plot, as far as the raster has data."""
+    attributes: dict[str, object] | None = dataclasses.field(default=None, repr=False)
+    """The plot's own, from its file."""
     error: str | None = None
     """Why the photo could not be read."""
 
     @property
     def detected(self) -> int | None:
         return None if self.points is None else len(self.points)
+
+    @property
+    def per_m2(self) -> float | None:
+        if self.count is None or not self.area_m2:
+            return None
+        return float(f"{self.count / self.area_m2:.5g}")
 
     @property
     def flag(self) -> str:

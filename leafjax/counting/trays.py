@@ -19,12 +19,13 @@ from leafjax.counting.closeups import (
     main_plant,
 )
 from leafjax.counting.lattice import cells_in, fit_lattice, window_of_grid, window_of_pots
-from leafjax.counting.predict import calibrated, in_threads
+from leafjax.counting.predict import calibrated
 from leafjax.counting.prediction import Prediction
 from leafjax.data.regions import MOST_POTS, Layout, Region
 from leafjax.data.sample import Image
 from leafjax.data.views import Plant
 from leafjax.models.folder import Model
+from leafjax.threads import in_threads
 
 _THUMBNAIL_SIDES = (192, 448, 1024)
 """The finder knows radii of about 3 to 60 pixels, so seedlings and grown plants need their own."""

@@ -22,6 +22,11 @@ def resize(image: Image, config: InputConfig) -> Image:
     return cv2.resize(image, (width, height), interpolation=method)
 
 
+def rescale(image: Image, scale: float) -> Image:
+    shape = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    return cv2.resize(image, shape, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
 def canvas_shape(shape: Shape, config: InputConfig) -> Shape:
     """The padded shape for a resized one: each side is one of four lengths, so at most 7 in all."""
     step = max(1, math.ceil((config.long_side - config.short_side) / 3))

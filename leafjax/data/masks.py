@@ -1,5 +1,6 @@
 """Label images, and the centres and plant sizes that they give."""
 
+import io
 from pathlib import Path
 
 import cv2
@@ -36,12 +37,15 @@ def read_instances(path: Path) -> Labels:
     return ndimage.label(labels, np.ones((3, 3)))[0] if len(values) == 1 else labels
 
 
-def write_labels(stem: Path, labels: Labels, shape: tuple[int, ...]) -> None:
-    """At the photo's size, as `stem` with `.png` added, or `.tif` if 16 bits are too few."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    dtype, suffix = (np.uint16, "png") if labels.max() < 2**16 else (np.int32, "tif")
+def encode_labels(labels: Labels, shape: tuple[int, ...]) -> tuple[str, bytes]:
+    """The suffix and content of a file at the photo's size: PNG, or TIFF if 16 bits are too few."""
+    dtype, suffix, kind = (
+        (np.uint16, "png", "PNG") if labels.max() < 2**16 else (np.int32, "tif", "TIFF")
+    )
     full = cv2.resize(labels.astype(dtype), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    PIL.Image.fromarray(full).save(f"{stem}.{suffix}", compress_level=1)
+    file = io.BytesIO()
+    PIL.Image.fromarray(full).save(file, kind, compress_level=1)
+    return suffix, file.getvalue()
 
 
 def read_marks(path: Path) -> Bool[np.ndarray, "height width"]:

@@ -2,7 +2,7 @@
 
 import collections
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path, PureWindowsPath
 
 from leafjax.data.tables import Row
@@ -13,33 +13,37 @@ def files_by_lower_name(folder: Path) -> dict[str, Path]:
     return {path.name.lower(): path for path in sorted(folder.iterdir())}
 
 
-def rows_by_image(rows: Iterable[Row], images: list[Path], folder: Path) -> dict[Path, list[Row]]:
-    """Match each row to one of the images below `folder`, or report all rows that have none.
+def name_matcher(known: Iterable[str]) -> Callable[[str], list[str]]:
+    """A function that gives the `known` paths that a name can mean.
 
-    A name may differ in letter case, lack its suffix or begin with the folders of another
-    computer, as long as only one image fits it.
+    A name may differ in letter case, lack its suffix or begin with the folders of another computer.
     """
-    exact = {image.relative_to(folder).as_posix(): image for image in images}
-    loose = collections.defaultdict(list)
-    for name, image in exact.items():
-        *folders, last = _parts(name)
+    exact, loose = dict.fromkeys(known), collections.defaultdict(list)
+    for path in exact:
+        *folders, last = _parts(path) or ("",)
         for spelling in (last, last.rpartition(".")[0]):
             for start in range(len(folders) + 1):
-                loose[(*folders[start:], spelling)].append(image)
+                loose[(*folders[start:], spelling)].append(path)
 
-    def candidates(name: str) -> list[Path]:
+    def candidates(name: str) -> list[str]:
         if name in exact:
-            return [exact[name]]
+            return [name]
         parts = _parts(name)
         endings = (parts[start:] for start in range(len(parts)))
         return next((loose[ending] for ending in endings if ending in loose), [])
 
+    return candidates
+
+
+def rows_by_image(rows: Iterable[Row], images: list[Path], folder: Path) -> dict[Path, list[Row]]:
+    """Match each row to one of the images below `folder`, or report all rows that have none."""
+    candidates = name_matcher(image.relative_to(folder).as_posix() for image in images)
     matched, problems = collections.defaultdict(list), {}
     for row in rows:
         name = row.cells.get("image", "")
         found = candidates(name)
         if len(found) == 1:
-            matched[found[0]].append(row)
+            matched[folder / found[0]].append(row)
         elif name not in problems:
             reason = "fits several images" if found else "is missing"
             problems[name] = f"{row.where}: the image {name!r} {reason}"

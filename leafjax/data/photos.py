@@ -20,6 +20,7 @@ PICTURES_FOLDER = "leafjax_pictures"
 """Where a large report keeps its pictures, which are no photos to count."""
 MASKS_FOLDER = "masks"
 """Where AutoCount writes its instance masks, which are no photos either."""
+_CHARTS = {"examples.png", "precision_recall.png", "groups.png"}
 _SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", PICTURES_FOLDER}
 _LCC_MASK = re.compile(r"(.*)_(centers|label|fg)")
 _OTHER_PHOTO_SUFFIXES = {".heic", ".heif", ".avif", ".gif", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
@@ -45,13 +46,22 @@ def find_photos(sources: Source | Iterable[Source]) -> dict[str, Photo]:
         if isinstance(item, np.ndarray):
             photos[f"array{position}"] = item
             continue
-        for file in _walk(item, frozenset()) if item.is_dir() else named & {item}:
+        for file in photos_below(item) if item.is_dir() else named & {item}:
             name = os.fsencode(file.relative_to(root).as_posix())
             photos[name.decode(errors="backslashreplace")] = file
     if not photos:
         where = ", ".join(map(str, paths)) or "an empty list"
         raise LeafjaxError(f"Found no JPEG, PNG, TIFF, WebP or BMP photos in {where}.")
     return photos
+
+
+def photos_below(folder: Path) -> Iterator[Path]:
+    return _walk(folder, frozenset())
+
+
+def is_our_output(folder: Path) -> bool:
+    """Whether it holds results or a model, whose tables are predictions and no labels."""
+    return any((folder / name).exists() for name in ("run.json", "model.json", "experiment.json"))
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
@@ -64,11 +74,11 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     files = [path for path in entries if path not in folders]
     if others := [path for path in files if path.suffix.lower() in _OTHER_PHOTO_SUFFIXES]:
         log.warning("Left out %d files like %s. Export them as JPEG.", len(others), others[0])
+    ours = {MASKS_FOLDER, *_CHARTS} if is_our_output(folder) else set()
+    files = [path for path in files if path.name not in ours]
     yield from _without_masks(list(filter(is_image, files)))
     has_masks = any(path.name.lower() == "images" for path in folders)
-    skipped = _SYSTEM_FOLDERS | ({"labels"} if has_masks else set())
-    if (folder / "run.json").exists():
-        skipped.add(MASKS_FOLDER)
+    skipped = _SYSTEM_FOLDERS | ({"labels"} if has_masks else set()) | ours
     for path in entries:
         if path in folders and path.name.lower() not in skipped:
             yield from _walk(path, above | {folder.resolve()})

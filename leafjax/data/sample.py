@@ -26,6 +26,8 @@ class Sample:
     """The longer side of the plant's box in its mask, in pixels."""
     circle: tuple[float, float, float] | None = None
     """The plant's (x, y, radius) as a model found it, where there are no dots to tell."""
+    resolution: float | None = None
+    """Millimetres of ground to a pixel."""
     plant: str | None = None
     fold: int | None = None
     split: str | None = None

@@ -1,18 +1,27 @@
-"""The layout `images/` with `counts.csv`, `points.csv` or both, and optional masks in `labels/`."""
+"""Photos with a table of counts, with dots from any annotation tool, or with masks in `labels/`."""
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from leafjax.data import masks
-from leafjax.data.images import is_image
-from leafjax.data.names import files_by_lower_name, row_by_image, rows_by_image
+from leafjax.data.annotations.points import (
+    annotation_files,
+    named_files,
+    points_by_image,
+    read_annotations,
+)
+from leafjax.data.names import files_by_lower_name, row_by_image
+from leafjax.data.photos import is_our_output, photos_below
 from leafjax.data.sample import Points, Sample
-from leafjax.data.tables import Row, read_table
+from leafjax.data.tables import Row, find_table, read_table
+from leafjax.errors import LeafjaxError
 
 log = logging.getLogger(__name__)
 
+_COUNT_COLUMNS = ("image", "count")
 _SPLITS = {
     "train": "train",
     "training": "train",
@@ -24,42 +33,55 @@ _SPLITS = {
 }
 
 
+class Parts(NamedTuple):
+    """Where the pieces of one set lie."""
+
+    folder: Path
+    images: Path
+    annotations: Path
+
+
 def holds_set(folder: Path) -> bool:
+    return _images_in(folder) != folder
+
+
+def parts_of(data: Path, images: Path | None = None) -> Parts:
+    """Of a folder, or of one annotation file among or beside its photos."""
+    folder = data if data.is_dir() else data.parent
+    return Parts(folder, images or _images_in(folder), data)
+
+
+def _images_in(folder: Path) -> Path:
     images = files_by_lower_name(folder).get("images")
-    return images is not None and images.is_dir()
+    return images if images is not None and images.is_dir() else folder
 
 
-def read_set(folder: Path, root: Path) -> list[Sample]:
-    files = files_by_lower_name(folder)
-    image_folder = files["images"]
-    images = sorted(filter(is_image, image_folder.rglob("*")))
-    counts, dots = {}, {}
-    if table := files.get("counts.csv"):
-        counts = row_by_image(read_table(table, ["image", "count"]), images, image_folder)
-    if table := files.get("points.csv"):
-        dots = rows_by_image(read_table(table, ["image", "x", "y"]), images, image_folder)
+def read_set(parts: Parts, root: Path, only_class: str | None = None) -> list[Sample]:
+    folder, image_folder, _ = parts
+    images = sorted(photos_below(image_folder))
+    counts, dots = _counts(parts, images), _dots(parts, images, only_class)
     if counts and (unlisted := sorted(dots.keys() - counts.keys())):
         log.warning(
-            "%s: left out %d images that have dots but no row in counts.csv, such as %s",
+            "%s: left out %d images that have dots but no row in the table of counts, such as %s",
             *(folder, len(unlisted), unlisted[0].name),
         )
-        dots = {image: rows for image, rows in dots.items() if image in counts}
+        dots = {image: points for image, points in dots.items() if image in counts}
 
-    samples = []
+    samples, mask_folder = [], files_by_lower_name(folder).get("labels", folder / "labels")
     for image in images:
         name = image.relative_to(image_folder)
-        row = counts.get(image, Row("", {}))
+        row, points = counts.get(image, Row("", {})), dots.get(image)
         count = row.whole_number("count")
-        points = _points(dots[image]) if image in dots else None
-        mask = files.get("labels", folder / "labels") / name.with_suffix(".png")
+        mask = mask_folder / name.with_suffix(".png")
         labels = masks.read_labels(mask) if mask.is_file() else None
         if not dots and labels is not None and (image in counts or not counts):
             points = masks.centres_of_labels(labels)
-        if count is None and points is not None:
+        if points is not None and (count is None or only_class or is_our_output(folder)):
             count = len(points)
+        path = folder.relative_to(root) / name
         samples.append(
             Sample(
-                name=(folder.relative_to(root) / name).as_posix(),
+                name=path.as_posix(),
                 file=image,
                 set_name=folder.name,
                 count=count,
@@ -67,21 +89,48 @@ def read_set(folder: Path, root: Path) -> list[Sample]:
                 plant_side=None if labels is None else masks.longer_side(labels),
                 plant=row.text("plant"),
                 fold=row.whole_number("fold"),
-                split=_split(row),
+                split=_split(row, path),
             )
         )
     return samples
 
 
-def _points(rows: list[Row]) -> Points:
-    """A row with neither x nor y names an image that was looked at and has no dots."""
-    points = [point for row in rows if (point := row.point("x", "y"))]
-    return np.array(points, float).reshape(-1, 2)
+def _counts(parts: Parts, images: list[Path]) -> dict[Path, Row]:
+    """From `counts.csv`, or else from the one table that has its columns."""
+    named = files_by_lower_name(parts.folder).get("counts.csv")
+    if parts.annotations.is_file() and _holds_counts(parts.annotations):
+        named = parts.annotations
+    others = [] if named else filter(_holds_counts, annotation_files(parts.annotations))
+    tables = [named] if named else list(others)
+    if len(tables) > 1:
+        raise LeafjaxError(f"{tables[0]} and {tables[1]} both hold counts. Keep one.")
+    rows = [row for table in tables for row in read_table(table, _COUNT_COLUMNS)]
+    return row_by_image(rows, images, parts.images)
 
 
-def _split(row: Row) -> str | None:
+def _holds_counts(file: Path) -> bool:
+    is_table = file.suffix.lower() in (".csv", ".tsv", ".txt") and file.stat().st_size > 0
+    return is_table and find_table(file, [("x", "y"), _COUNT_COLUMNS])[0] == _COUNT_COLUMNS
+
+
+def _dots(parts: Parts, images: list[Path], only_class: str | None) -> dict[Path, Points]:
+    """From the file that was named, or `points.csv`, or else all annotation files."""
+    own = files_by_lower_name(parts.folder).get("points.csv")
+    source = own if own and parts.annotations.is_dir() else parts.annotations
+    found = read_annotations(source)
+    if source == own and not found:
+        read_table(source, ["image", "x", "y"])  # names what is missing
+    if found:
+        first, *others = found
+        log.info("Dots from %s%s", first, f" and {len(others)} more files" if others else "")
+    files = named_files(found, images, parts.images)
+    return {files[name]: dots for name, dots in points_by_image(found, files, only_class).items()}
+
+
+def _split(row: Row, path: Path) -> str | None:
+    """From the table, or else from folders named as YOLO and Roboflow name them."""
     if (text := row.text("split")) is None:
-        return None
+        return next((_SPLITS[p.lower()] for p in path.parent.parts if p.lower() in _SPLITS), None)
     if text.lower() not in _SPLITS:
         raise row.fault("split", "is none of train, validation and test")
     return _SPLITS[text.lower()]

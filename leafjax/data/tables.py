@@ -92,13 +92,13 @@ def find_table(path: Path, choices: Sequence[Columns]) -> tuple[Columns | None, 
     """The same for the first of several sets of columns that the header has, if it has any."""
 
     def choice(cells: list[str]) -> Columns | None:
-        names = set(map(_column_name, cells))
+        names = set(map(column_name, cells))
         return next((columns for columns in choices if names.issuperset(columns)), None)
 
     lines, separator = _lines_from(path, lambda cells: choice(cells) is not None)
     if not lines:
         return None, []
-    columns = [_column_name(cell) for cell in lines[0][1]]
+    columns = [column_name(cell) for cell in lines[0][1]]
     for column in filter(None, columns):
         if columns.count(column) > 1:
             raise LeafjaxError(f"{path} has more than one {column} column.")
@@ -129,7 +129,7 @@ def read_text(path: Path) -> str:
     return str(text)
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     name = re.sub(r"[\s_#-]", "", cell).lower()
     return _COLUMN_SPELLINGS.get(name, name)
 

@@ -44,7 +44,7 @@ def _beside(home: Path) -> list[Sample]:
     if images is None or (images.parent / "run.json").exists():
         return []
     try:
-        return table_folder.read_set(images.parent, images.parent)
+        return table_folder.read_set(table_folder.parts_of(images.parent), images.parent)
     except LeafjaxError as error:
         log.warning("The counts are not scored. %s", error)
         return []

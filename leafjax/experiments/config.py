@@ -20,6 +20,9 @@ class DataConfig(Settings, frozen=True):
     """What `--data` sets. None where a builder generates the images."""
     sets: tuple[str, ...] = ()
     """Which sets to take from a folder that holds several. Empty means all."""
+    images: str | None = None
+    """The photos' folder, if they do not lie with their annotations."""
+    only_class: str | None = None
     builder: str | None = None
     """A Python file with a TFDS builder to read the data through."""
 
@@ -75,8 +78,9 @@ _FUSED: dict[str, Any] = {
     "train.start": "generated",
     "train.steps": 4000,
     "train.batch_size": 32,
-    "train.learning_rate": 4e-4,
-    "train.backbone_rate_share": 0.5,
+    "train.optimizer": "muon",
+    "train.learning_rate": 5e-4,
+    "train.backbone_rate_share": 0.4,
     "train.warmup_steps": 100,
     "train.decay": True,
     "train.gradient_clip": 50.0,
@@ -95,6 +99,17 @@ _FUSED_CPU: dict[str, Any] = {
     "train.batch_size": 4,
     "train.learning_rate": 2e-4,
 }
+_FIELD: dict[str, Any] = {
+    "train.steps": 20000,
+    "train.minutes": 20,
+    "train.learning_rate": 2e-3,
+    "train.backbone_rate_share": 0.35,
+    "train.warmup_steps": 40,
+    "train.validate_every": 500,
+    "train.augment.warped_share": 0.6,
+    "train.augment.camera": 0.3,
+    "split.validation_share": 0.15,
+}
 _TRAVELLING: dict[str, Any] = {
     "data.path": "data",
     "train.augment.camera": 0.8,
@@ -106,7 +121,6 @@ _TRAVELLING_GPU: dict[str, Any] = {
     "train.batch_size": 64,
     "train.steps": 30000,
     "train.minutes": 4.5,
-    "train.learning_rate": 6e-4,
     "train.validate_every": 1500,
     "train.workers": 15,
     "train.augment.generated_share": 0.7,
@@ -120,7 +134,7 @@ _TRAVELLING_CPU: dict[str, Any] = {
 
 
 def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Experiment:
-    """The setting for `fused` or `autocount`, or the paper's for `drn`, `msr` or `baseline`.
+    """Ours for `fused`, `field` or `autocount`, or the paper's for `drn`, `msr` or `baseline`.
 
     Variant `cpu` sizes it for two cores.
     """
@@ -130,6 +144,12 @@ def preset(model: str, variant: str = "", *, sets: tuple[str, ...] = ()) -> Expe
     if variant not in ("", "cpu"):
         raise LeafjaxError(f"There is no variant :{variant}. Use :cpu, or none for the full size.")
     plain = Experiment.model_validate({"model": {"name": model}, "data": {"sets": sets}})
+    if model == "field":
+        return (
+            plain.override(_FUSED)
+            .override(_FIELD)
+            .override({"train.batch_size": 8} if variant else {})
+        )
     if model == "fused":
         return plain.override(_FUSED).override(_FUSED_CPU if variant else {})
     return plain.override(_CPU | _CPU_BY_MODEL[model]) if variant else plain

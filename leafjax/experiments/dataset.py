@@ -27,7 +27,8 @@ def load_dataset(config: DataConfig) -> Dataset:
         return check_samples([sample for sample in samples if sample.set_name in chosen])
     if path is None:
         raise LeafjaxError("The config names no data. Pass --data=DIR.")
-    return check_samples(read_samples(path, config.sets))
+    samples = read_samples(path, config.sets, images=config.images, only_class=config.only_class)
+    return check_samples(samples)
 
 
 def labelled(dataset: Dataset) -> Dataset:

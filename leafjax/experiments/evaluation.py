@@ -10,13 +10,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from leafjax.counting.predict import predict
+from leafjax.counting.predict import predict_samples
 from leafjax.counting.prediction import Prediction
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.dataset import Dataset, labelled
 from leafjax.experiments.workdir import MODEL_FOLDER, Run, finished_runs
-from leafjax.files import write_json
 from leafjax.models.folder import Model, load_model
 from leafjax.report.results import write_results
 from leafjax.scoring.results import Result, score, score_by
@@ -37,7 +36,12 @@ def load_models(workdir: Path, *, fusion: str | None = None) -> Models:
 
 
 def evaluate(
-    models: Models, dataset: Dataset, out: Path, *, include_seen: bool = False
+    models: Models,
+    dataset: Dataset,
+    out: Path,
+    *,
+    include_seen: bool = False,
+    is_validation: bool = False,
 ) -> dict[str, Any]:
     """Score each labelled image by the runs that did not see it, and write the results."""
     if not (dataset := labelled(dataset)):
@@ -49,8 +53,8 @@ def evaluate(
     by_run = _predict(models, chosen)
     if not by_run:
         raise LeafjaxError(
-            f"All {len(dataset)} images were used in training. Train with --fold=K to hold some "
-            "out, give other --data, or pass --include-seen."
+            f"All {len(dataset)} images were used in training. Hold some out (a split column, or "
+            "train.py's --fold=K), give other data, or pass --include-seen."
         )
     if len(by_run) < len(dataset):
         log.info("Left out %d images that were used in training", len(dataset) - len(by_run))
@@ -76,8 +80,11 @@ def evaluate(
             if samples
         },
     }
-    write_results(out, results, lambda sample: models[next(iter(by_run[sample]))])
-    write_json(out / "metrics.json", metrics)
+
+    def model_of(sample: Sample) -> Model:
+        return models[next(iter(by_run[sample]))].at_resolution(sample.resolution)
+
+    write_results(out, results, metrics, model_of, is_validation=is_validation)
     return metrics
 
 
@@ -95,12 +102,11 @@ def _predict(
 ) -> dict[Sample, dict[Run, Prediction]]:
     by_run: dict[Sample, dict[Run, Prediction]] = collections.defaultdict(dict)
     for run, samples in chosen.items():
-        predictions = predict(models[run], (sample.file for sample in samples))
+        predictions = predict_samples(models[run], samples)
         bar = tqdm(samples, desc=run.folder.name, unit="image", disable=None, leave=False)
         for sample, prediction in zip(bar, predictions, strict=True):
-            by_run[sample][run] = dataclasses.replace(
-                prediction, heatmap=None, segments=None
-            )  # saves memory
+            # Without its maps, to save memory.
+            by_run[sample][run] = dataclasses.replace(prediction, heatmap=None, segments=None)
     return dict(by_run)
 
 

@@ -15,6 +15,7 @@ from leafjax.experiments.dataset import Dataset, labelled, load_dataset
 from leafjax.experiments.workdir import MODEL_FOLDER, claim, run_folder, write_split
 from leafjax.models.folder import save_model
 from leafjax.models.segmenter import AutoCountConfig
+from leafjax.training.cluster import is_leader
 from leafjax.training.loop import fit
 from leafjax.unlabelled import fit as autocount
 
@@ -52,14 +53,17 @@ def train_runs(experiment: Experiment, dataset: Dataset, workdir: Path, folds: F
     chosen = numbers if folds == "all" else [folds]
     splits = {fold: make_split(dataset, experiment.split, fold) for fold in chosen}
     for fold, split in splits.items():
-        claim(workdir, experiment, dataset)
         folder = run_folder(workdir, fold)
+        claim(workdir, experiment, dataset, writes=is_leader())
+        train, validation = ({s: dataset[s] for s in part} for part in split[:2])
+        if not is_leader():
+            fit(network, experiment.train, train, validation, folder)
+            continue
         try:
             with filelock.FileLock(folder / ".lock", blocking=False):
                 sizes = map(len, (split.train, split.validation, split.test))
                 log.info("%s: %d images to train, %d to validate, %d held out", folder, *sizes)
                 write_split(folder, split, dataset)
-                train, validation = ({s: dataset[s] for s in part} for part in split[:2])
                 model = fit(network, experiment.train, train, validation, folder)
                 save_model(model, folder / MODEL_FOLDER)
         except filelock.Timeout as error:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 MODEL_FOLDER = "model"
 _RECORD_FILE = "experiment.json"
-_SPLIT_FILE = "split.json"
+SPLIT_FILE = "split.json"
 _LENGTHS = ("train.steps", "train.epochs", "train.minutes")
 
 
@@ -36,7 +36,7 @@ def run_folder(workdir: Path, fold: int | None) -> Path:
     return workdir / ("whole" if fold is None else f"fold{fold}")
 
 
-def claim(workdir: Path, experiment: Experiment, dataset: Dataset) -> None:
+def claim(workdir: Path, experiment: Experiment, dataset: Dataset, *, writes: bool = True) -> None:
     """Record the experiment, unless the workdir holds the work of another one."""
     data_digest = digest(dataset)
     has_record = (workdir / _RECORD_FILE).exists()
@@ -49,8 +49,10 @@ def claim(workdir: Path, experiment: Experiment, dataset: Dataset) -> None:
         if changes and has_work:
             raise LeafjaxError(
                 f"{workdir} was made with another config: {'; '.join(changes)}. "
-                "Nothing was changed. Choose another --workdir."
+                "Nothing was changed. Choose another folder."
             )
+    if not writes:
+        return
     if experiment.data.path is not None:
         experiment = experiment.override({"data.path": str(Path(experiment.data.path).resolve())})
     record = {"config": experiment.model_dump(), "data_digest": data_digest}
@@ -68,22 +70,28 @@ def write_split(folder: Path, split: Split, dataset: Dataset) -> None:
     }
     counts = [sample.count for sample in split.train or split.test if sample.count is not None]
     mean_count = sum(counts) / max(len(counts), 1)
-    write_json(folder / _SPLIT_FILE, {"mean_count": mean_count, **record})
+    write_json(folder / SPLIT_FILE, {"mean_count": mean_count, **record})
+
+
+def read_run(folder: Path) -> Run | None:
+    """None for a folder that does not say what it was trained on."""
+    if not (path := folder / SPLIT_FILE).exists():
+        return None
+    try:
+        split = json.loads(path.read_bytes())
+        photos = split["train"] + split["validation"] + split["unused"]
+        return Run(folder, Photos(Fingerprint(**photo) for photo in photos), split["mean_count"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise LeafjaxError(f"{path} is damaged: {error}") from error
 
 
 def finished_runs(workdir: Path) -> list[Run]:
     runs = []
-    for path in sorted(workdir.glob(f"*/{_SPLIT_FILE}")):
+    for path in sorted(workdir.glob(f"*/{SPLIT_FILE}")):
         if not (path.parent / MODEL_FOLDER / DESCRIPTION_FILE).exists():
             log.warning("%s has not finished training and is left out", path.parent)
-            continue
-        try:
-            split = json.loads(path.read_bytes())
-            photos = split["train"] + split["validation"] + split["unused"]
-            seen = Photos(Fingerprint(**photo) for photo in photos)
-            runs.append(Run(path.parent, seen, split["mean_count"]))
-        except (ValueError, KeyError, TypeError) as error:
-            raise LeafjaxError(f"{path} is damaged: {error}") from error
+        elif run := read_run(path.parent):
+            runs.append(run)
     if not runs:
         raise LeafjaxError(f"{workdir} holds no finished run. Run train.py to its end first.")
     return runs

@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent / "bundled"
 DESCRIPTION_FILE = "model.json"
 _WEIGHTS_FILE = "weights.safetensors"
+MODEL_FILES = (DESCRIPTION_FILE, _WEIGHTS_FILE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +34,14 @@ class Model:
     calibration: Calibration | None = None
     counts: str = "what its training labels counted"
     """What the model takes for one object, for the report."""
+
+    def zoomed(self, factor: float) -> "Model":
+        return dataclasses.replace(self, config=self.config.zoomed(factor))
+
+    def at_resolution(self, millimetres: float | None) -> "Model":
+        """For photos with so much ground to a pixel, if that and the model's own are known."""
+        own = self.config.resolution_known
+        return self.zoomed(millimetres / own) if millimetres and own else self
 
     def description(self) -> dict[str, Any]:
         return {

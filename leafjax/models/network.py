@@ -1,13 +1,14 @@
 """What the training loop and the predictor ask of a model."""
 
 import abc
-from typing import Any
+from typing import Any, Self
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from leafjax.errors import LeafjaxError
 from leafjax.models.inputs import Batch, InputConfig, Losses, Outputs
 from leafjax.models.resnet import BackboneConfig
 from leafjax.settings import Settings
@@ -29,6 +30,15 @@ class CounterConfig(Settings, frozen=True):
     def counts_fields(self) -> bool:
         """Whether its images hold many organs or plants, and not one plant's leaves."""
         return False
+
+    @property
+    def resolution_known(self) -> float | None:
+        """Millimetres of ground to a pixel in the photos that it is made for."""
+        return None
+
+    def zoomed(self, factor: float) -> Self:
+        """The counter for photos that need enlarging by this factor to match its own."""
+        raise LeafjaxError("This model cannot be rescaled.")
 
 
 class NetworkConfig(CounterConfig, frozen=True):

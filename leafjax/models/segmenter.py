@@ -1,7 +1,7 @@
 """AutoCount's self-trained network, its settings, and what fitting finds (Ubbens et al. 2020)."""
 
 import functools
-from typing import Literal
+from typing import Literal, Self
 
 import flax.linen as nn
 import jax
@@ -51,6 +51,8 @@ class AutoCountConfig(CounterConfig, frozen=True):
     evaluations: PositiveInt = 4000
     """Of Eq. 1 for each image, in the paper's procedure."""
 
+    resolution: PositiveFloat | None = None
+    """Millimetres of ground to a pixel, if it was fitted to an orthomosaic."""
     trained_on: str | None = None
     """Set by fitting: a digest of all that the network depends on."""
     organs: ColourClass | PaperClass | None = None
@@ -59,6 +61,16 @@ class AutoCountConfig(CounterConfig, frozen=True):
     @property
     def counts_fields(self) -> bool:
         return True
+
+    @property
+    def resolution_known(self) -> float | None:
+        return self.resolution
+
+    def zoomed(self, factor: float) -> Self:
+        if isinstance(self.organs, PaperClass):
+            return super().zoomed(factor)
+        organs = self.organs and self.organs.override({"radius": self.organs.radius / factor})
+        return self.model_copy(update={"organs": organs})
 
     @property
     def is_guided(self) -> bool:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from leafjax.counting.rows import Counted
+from leafjax.data.canvas import rescale
 from leafjax.data.sample import Image
 from leafjax.models.folder import Model
 from leafjax.models.segmenter import AutoCountConfig, PaperClass
@@ -39,7 +40,7 @@ def class_views(model: Model, classes: Sequence[OrganClass], image: Image) -> li
     if config.organs is None:
         return []
     scale = min(1.0, max(0.4, math.sqrt(_VIEW_PIXELS / (image.shape[0] * image.shape[1]))))
-    small = organ_scale.rescale(image, scale)
+    small = rescale(image, scale)
     top, left = (max(0, side - _VIEW_SIDE) // 2 for side in small.shape[:2])
     view = small[top : top + _VIEW_SIDE, left : left + _VIEW_SIDE]
     views = []

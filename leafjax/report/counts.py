@@ -5,35 +5,51 @@ import itertools
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from leafjax.counting.flags import MEANINGS
 from leafjax.counting.rows import Counted
+from leafjax.data.tables import column_name
 from leafjax.files import write_csv, write_whole
-from leafjax.report.pictures import Picture
+from leafjax.report.pages import render
 
 FILES = ("counts.csv", "points.csv", "report.html")
 _COLUMNS = ("image", "count", "low", "high", "detected", "flag")
+_PLOT_COLUMNS = ("area_m2", "per_m2")
 _MOST_BARS = 48
 _MOST_TRAY_MAPS = 24
 
 
-def write_counts(
-    out: Path,
-    rows: Sequence[Counted],
-    pictures: Sequence[Picture | None],
-    run: Mapping[str, Any],
-    **sections: Any,
-) -> None:
+class Card(NamedTuple):
+    row: Counted
+    source: str | None = None
+    """With the next two, as in `Picture`."""
+    box: Sequence[float] = ()
+    outline: str | None = None
+
+
+def write_counts(out: Path, cards: Sequence[Card], run: Mapping[str, Any], **sections: Any) -> None:
     counts, points, report = (out / name for name in FILES)
-    place = ("row", "col") if run["tray"] else ()
-    columns = _COLUMNS + place
-    write_csv(counts, [columns, *([getattr(row, name) for name in columns] for row in rows)])
+    rows = [card.row for card in cards]
+    place = ("row", "col") if run["tray"] else ("plot",) if run["plots"] else ()
+    write_csv(counts, _count_rows(rows, _COLUMNS + place + (_PLOT_COLUMNS if run["plots"] else ())))
     write_csv(points, _point_rows(rows, place))
-    write_whole(report, _page(rows, pictures, run=run, **sections))
+    write_whole(report, _page(cards, run=run, **sections))
+
+
+def _count_rows(rows: Sequence[Counted], columns: Sequence[str]) -> Iterator[Sequence[object]]:
+    """A plot's attribute is renamed if it would pass for one of the table's own columns."""
+    taken, names = {*columns, "row", "col"}, []
+    for name in rows[0].attributes or ():
+        while column_name(name) in map(column_name, taken):
+            name = f"plot_{name}"
+        taken.add(name)
+        names.append(name)
+    yield *columns, *names
+    for row in rows:
+        yield *(getattr(row, name) for name in columns), *(row.attributes or {}).values()
 
 
 def _point_rows(rows: Sequence[Counted], place: Sequence[str]) -> Iterator[Sequence[object]]:
@@ -49,22 +65,16 @@ def _point_rows(rows: Sequence[Counted], place: Sequence[str]) -> Iterator[Seque
             )
 
 
-def _page(rows: Sequence[Counted], pictures: Sequence[Picture | None], **given: Any) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("leafjax.report"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters["dots"] = _dots
+def _page(cards: Sequence[Card], **given: Any) -> str:
+    rows = [card.row for card in cards]
     counts = [row.count for row in rows if row.count is not None]
     raised = collections.Counter(flag for row in rows for flag in row.flags)
     gravity = {flag: rank for rank, flag in enumerate(MEANINGS)}
-    return templates.get_template("counts.html").render(
+    return render(
+        "counts.html",
         rows=rows,
         cards=sorted(
-            zip(rows, pictures, strict=True),
+            cards,
             key=lambda card: min(map(gravity.__getitem__, card[0].flags), default=len(gravity)),
         ),
         trays=_tray_maps(rows),
@@ -84,12 +94,6 @@ def _tray_maps(rows: Sequence[Counted]) -> dict[str, list[list[Counted]]]:
         name: [list(line) for _, line in itertools.groupby(tray, lambda pot: pot.row)]
         for name, tray in trays
     }
-
-
-def _dots(row: Counted) -> str:
-    """One SVG path for all points: an element for each would slow a page of thousands."""
-    points = [] if row.points is None else row.points.tolist()
-    return "".join(f"M{x:.1f} {y:.1f}h0" for x, y in points)
 
 
 def _bars(counts: Sequence[int]) -> list[tuple[int, int]]:

@@ -1,7 +1,6 @@
 """The small picture of each photo in the report."""
 
 import base64
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -9,11 +8,10 @@ import numpy as np
 
 from leafjax.counting import flags
 from leafjax.counting.rows import Counted
-from leafjax.data.canvas import resize
+from leafjax.data.canvas import rescale
 from leafjax.data.regions import Region
 from leafjax.data.sample import Image
 from leafjax.data.views import plant_around
-from leafjax.models.inputs import InputConfig
 
 _SIDE, _FIELD_SIDE = 384, 1100
 _MARGIN = 1.15
@@ -21,15 +19,15 @@ _NEED_THE_WHOLE_PHOTO = {flags.SEVERAL, flags.UNFAMILIAR, flags.CUT_OFF}
 
 
 class Picture(NamedTuple):
-    source: str
-    box: tuple[int, int, int, int]
+    jpeg: bytes
+    box: tuple[float, float, float, float]
     """The part of the photo that it shows: left, top, width and height."""
+    outline: str | None = None
+    """An SVG path to draw over it."""
 
 
-def picture(
-    image: Image, row: Counted, file: Path | None, *, field: bool, pot: Region | None = None
-) -> Picture:
-    """Zoomed to the plant, or a whole `field`. With no `file`, its `source` carries it."""
+def picture(image: Image, row: Counted, *, field: bool, pot: Region | None = None) -> Picture:
+    """Zoomed to the plant, or a whole `field`."""
     size = np.array(image.shape[1::-1])
     start, stop = np.zeros(2, int), size
     if pot is not None:
@@ -40,15 +38,13 @@ def picture(
         side = np.minimum(round(2 * _MARGIN * plant.radius), size)
         start = np.clip(plant.centre - side / 2, 0, size - side).astype(int)
         stop = start + side
-    shown = image[start[1] : stop[1], start[0] : stop[0]]
-    if max(shown.shape) > (most := _FIELD_SIDE if field else _SIDE):
-        shown = resize(shown, InputConfig(short_side=most, long_side=most))
+    shown = shrunk(image[start[1] : stop[1], start[0] : stop[0]], _FIELD_SIDE if field else _SIDE)
     (left, top), (width, height) = start.tolist(), (stop - start).tolist()
-    if file is None:
-        return Picture(data_address(jpeg(shown), "jpeg"), (left, top, width, height))
-    file.parent.mkdir(exist_ok=True)
-    file.write_bytes(jpeg(shown))
-    return Picture(f"{file.parent.name}/{file.name}", (left, top, width, height))
+    return Picture(jpeg(shown), (left, top, width, height))
+
+
+def shrunk(image: Image, side: int) -> Image:
+    return rescale(image, side / max(image.shape)) if max(image.shape) > side else image
 
 
 def jpeg(image: Image) -> bytes:

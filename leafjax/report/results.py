@@ -7,13 +7,28 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
-from leafjax.files import write_csv
+from leafjax.counting.rows import Counted
+from leafjax.data.images import read_image
+from leafjax.files import write_csv, write_json, write_whole
 from leafjax.report.charts import precision_recall_chart, save_figure
 from leafjax.report.examples import ModelOf, examples_figure
+from leafjax.report.pages import render
+from leafjax.report.pictures import data_address, picture
 from leafjax.scoring.results import Result, centre_curve
 
+_POINT_FILES = ("centres.csv", "precision_recall.csv", "precision_recall.png")
+FILES = ("metrics.json", "predictions.csv", "examples.png", "report.html", *_POINT_FILES)
+_WORST_SHOWN = 24
 
-def write_results(out: Path, results: Sequence[Result], model_of: ModelOf) -> None:
+
+def write_results(
+    out: Path,
+    results: Sequence[Result],
+    metrics: Mapping[str, Any],
+    model_of: ModelOf,
+    *,
+    is_validation: bool,
+) -> None:
     counts = [
         (sample.name, sample.set_name, sample.count, made.count, round(made.estimate, 3))
         for sample, made, *_ in results
@@ -22,7 +37,7 @@ def write_results(out: Path, results: Sequence[Result], model_of: ModelOf) -> No
     save_figure(examples_figure(results, model_of), out / "examples.png")
 
     # An earlier evaluation's files must not pass for this one's.
-    for name in ("centres.csv", "precision_recall.csv", "precision_recall.png"):
+    for name in _POINT_FILES:
         (out / name).unlink(missing_ok=True)
     centres = [
         (sample.name, round(x, 2), round(y, 2), round(score, 3))
@@ -36,6 +51,19 @@ def write_results(out: Path, results: Sequence[Result], model_of: ModelOf) -> No
         rows = np.column_stack(curve).round(5).tolist()
         write_csv(out / "precision_recall.csv", [("score", "recall", "precision"), *rows])
         save_figure(precision_recall_chart(curve), out / "precision_recall.png")
+    write_whole(out / "report.html", _worst_page(results, metrics, is_validation))
+    write_json(out / "metrics.json", metrics)
+
+
+def _worst_page(results: Sequence[Result], metrics: Mapping[str, Any], is_validation: bool) -> str:
+    fields, cards = results[0].in_field, []
+    for result in sorted(results, key=lambda result: -abs(result.error))[:_WORST_SHOWN]:
+        row = Counted(result.sample.name, points=result.sample.points)
+        shown = picture(read_image(result.sample.file), row, field=fields)
+        cards.append((result, data_address(shown.jpeg, "jpeg"), shown.box))
+    return render(
+        "errors.html", cards=cards, metrics=metrics, fields=fields, is_validation=is_validation
+    )
 
 
 def metrics_table(metrics: Mapping[str, Any]) -> str:

@@ -1,8 +1,7 @@
 """From photos of a field to counts of its organs, with no labels."""
 
-import contextlib
 import functools
-import logging
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,25 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leafjax.counting.predict import in_threads
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.rows import Counted
 from leafjax.data.photos import Photo, Source, find_photos
 from leafjax.data.sample import Sample
 from leafjax.data.truth import find_truth
 from leafjax.errors import LeafjaxError
-from leafjax.files import write_json
+from leafjax.files import as_json
 from leafjax.models.folder import Model, load_model, save_model
 from leafjax.models.segmenter import AutoCountConfig
-from leafjax.report.classes import class_views, size_chart
+from leafjax.report.classes import ClassView, class_views, size_chart
 from leafjax.scoring.results import Result, score
-from leafjax.tasks.output import METRICS_FILE, Output, claim, pixels_of
-from leafjax.unlabelled.choice import SMALLEST_SIDE
+from leafjax.tasks.folder import MODEL_FOLDER
+from leafjax.tasks.output import METRICS_FILE, Output, counting_into
+from leafjax.tasks.photo_counts import count_photos, pixels_of
+from leafjax.threads import in_threads
+from leafjax.unlabelled.choice import SMALLEST_SIDE, Readers
 from leafjax.unlabelled.fit import fit
 
-log = logging.getLogger(__name__)
-
-MODEL_FOLDER = "model"
+_NAME = "AutoCount"
 
 
 class AutoCounted(NamedTuple):
@@ -48,11 +47,13 @@ def autocount(
     seed: int = 0,
     paper: bool = False,
     truth: str | os.PathLike[str] | None = None,
+    plots: str | os.PathLike[str] | None = None,
 ) -> AutoCounted:
     """Find the organs in photos of one field, and count them.
 
     `examples` (points on organs in the first image) or `label` (a class in the report) replace the
     automatic choice. `paper` runs the published procedure. `truth` is a table of true counts.
+    `plots`, a vector file, gives a row for each plot of an orthomosaic.
     """
     changes = {
         "examples": examples,
@@ -61,32 +62,51 @@ def autocount(
         "procedure": "paper" if paper else "default",
     }
     config = AutoCountConfig().override(changes)
-    photos = find_photos(images)
+    photos, folder = find_photos(images), None if out is None else Path(out)
+    if plots is not None:
+        if paper or truth is not None:
+            raise LeafjaxError("Plots are counted by the default procedure, and are not scored.")
+        return _in_plots(photos, Path(plots), config, folder)
     known = find_truth(photos, None if truth is None else Path(truth))
-    usable = [
-        photo
-        for photo, fine in zip(
-            photos.values(), in_threads(_is_usable, photos.values()), strict=True
-        )
-        if fine
-    ]
+    fine = in_threads(_is_usable, photos.values())
+    usable = list(itertools.compress(photos.values(), fine))
     if not usable or (examples and usable[0] is not next(iter(photos.values()))):
         which = "The first image, which the examples are in, is" if usable else "Every image is"
         raise LeafjaxError(f"{which} unreadable or under {SMALLEST_SIDE} pixels on a side.")
-    folder = None if out is None else claim(Path(out), MODEL_FOLDER)
 
-    readers = [functools.partial(pixels_of, photo) for photo in usable]
-    model, classes = fit(readers, config, _earlier_model(folder))
-    with contextlib.closing(Output(folder)) as output:
-        output.count(photos, model)
-        metrics = _metrics(output.rows, known)
-        if folder is not None:
-            save_model(model, output.staging / MODEL_FOLDER)
-            if metrics is not None:
-                write_json(output.staging / METRICS_FILE, metrics)
-            views, chart = class_views(model, classes, readers[0]()), size_chart(output.rows)
-            output.finish(model, "AutoCount", classes=views, size_chart=chart, metrics=metrics)
+    with counting_into(folder, MODEL_FOLDER) as output:
+        model, views = _fit(output, [functools.partial(pixels_of, each) for each in usable], config)
+        output.begin(model, _NAME)
+        count_photos(output, photos, model)
+        if (metrics := _metrics(output.rows, known)) is not None:
+            output.stage(METRICS_FILE, as_json(metrics))
+        chart = None if folder is None else size_chart(output.rows)
+        sections = {"classes": views, "size_chart": chart, "metrics": metrics}
+        output.finish({"photos": len(photos)}, fields=True, **sections)
     return AutoCounted(output.rows, model, metrics)
+
+
+def _in_plots(
+    photos: Mapping[str, Photo], plots: Path, config: AutoCountConfig, folder: Path | None
+) -> AutoCounted:
+    from leafjax.tasks.plot_counts import count_plots, open_field, views_of_plots  # the geo extra
+
+    with open_field(photos, plots) as field, counting_into(folder, MODEL_FOLDER) as output:
+        images, examples = views_of_plots(field, config.examples)
+        config = config.override({"examples": examples, "resolution": field.raster.resolution})
+        model, views = _fit(output, [image.copy for image in images], config)
+        count_plots(output, field, model, _NAME, zoom=None, classes=views, size_chart=None)
+    return AutoCounted(output.rows, model, None)
+
+
+def _fit(
+    output: Output, readers: Readers, config: AutoCountConfig
+) -> tuple[Model, list[ClassView]]:
+    if output.folder is None:
+        return fit(readers, config).model, []
+    model, classes = fit(readers, config, _earlier_model(output.folder.path))
+    save_model(model, output.folder.staging / MODEL_FOLDER)
+    return model, class_views(model, classes, readers[0]())
 
 
 def _is_usable(photo: Photo) -> bool:
@@ -96,9 +116,9 @@ def _is_usable(photo: Photo) -> bool:
         return False  # reported when it is counted
 
 
-def _earlier_model(folder: Path | None) -> Model | None:
+def _earlier_model(folder: Path) -> Model | None:
     try:
-        return None if folder is None else load_model(folder / MODEL_FOLDER)
+        return load_model(folder / MODEL_FOLDER)
     except LeafjaxError:
         return None
 

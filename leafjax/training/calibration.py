@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
+from scipy.special import stdtrit
 
 from leafjax.counting.closeups import apply
-from leafjax.counting.predict import in_threads, predict
+from leafjax.counting.predict import predict_samples
 from leafjax.counting.prediction import Prediction
 from leafjax.data.identity import Fingerprint
 from leafjax.data.pipeline import training_batches
@@ -19,6 +20,7 @@ from leafjax.data.sample import Sample
 from leafjax.models.calibration import COVERAGE, Calibration
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
+from leafjax.threads import in_threads
 from leafjax.training.config import TrainConfig
 
 log = logging.getLogger(__name__)
@@ -37,10 +39,10 @@ def calibrate(
     limit = None
     if isinstance(model.config, FusedConfig):
         model, limit = _learn_the_familiar(model, config, train)
-    predictions = list(predict(model, (sample.file for sample in validation)))
+    predictions = list(predict_samples(model, validation))
     deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
     if deviations is None:
-        log.warning("%d validation images are too few for 90%% intervals", len(validation))
+        log.warning("One validation image is too few for 90% intervals")
         return model
     if limit is not None:
         limit = max(limit, float(np.quantile([p.novelty for p in predictions], _FAMILIAR_SHARE)))
@@ -49,13 +51,18 @@ def calibrate(
 
 
 def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int]) -> float | None:
-    """The least reach that would hold 90% of further counts like these (split conformal)."""
-    needed = sorted(
-        0.0 if made.count == count else abs(made.estimate - count) / max(made.deviation, 1e-3)
-        for made, count in zip(predictions, counts, strict=True)
-    )
-    rank = math.ceil(COVERAGE * (len(needed) + 1))
-    return needed[rank - 1] + 1e-9 if rank <= len(needed) else None
+    """The least reach that would hold 90% of further counts like these (split conformal).
+
+    That takes 9 counts. From fewer, the errors are taken to be normal (Student's t).
+    """
+    pairs = list(zip(predictions, counts, strict=True))
+    errors = [abs(made.estimate - count) / max(made.deviation, 1e-3) for made, count in pairs]
+    rank = math.ceil(COVERAGE * (len(errors) + 1))
+    if rank > len(errors):
+        quantile = stdtrit(len(errors), (1 + COVERAGE) / 2)
+        return float(quantile * np.sqrt(np.mean(np.square(errors)))) if len(errors) > 1 else None
+    rounds_wrong = [made.count != count for made, count in pairs]
+    return float(np.sort(np.multiply(errors, rounds_wrong))[rank - 1]) + 1e-9
 
 
 def _learn_the_familiar(

@@ -1,5 +1,7 @@
 """How a model is trained. The defaults are those of Farjon et al. 2021 and of their code."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from leafjax.data.augment import AugmentConfig
@@ -23,6 +25,8 @@ class TrainConfig(Settings, frozen=True):
     bfloat16: bool | None = None
     """None means on accelerators only."""
 
+    optimizer: Literal["adam", "muon"] = "adam"
+    """Muon is for the 3 x 3 convolutions, with Adam for the rest. It needs far fewer steps."""
     learning_rate: PositiveFloat = 1e-5
     backbone_rate_share: NonNegativeFloat = 1.0
     warmup_steps: NonNegativeInt = 0
@@ -32,6 +36,8 @@ class TrainConfig(Settings, frozen=True):
 
     validate_every: PositiveInt | None = None
     """Steps between validations, each with a checkpoint. None means one epoch."""
+    validate_start: bool = False
+    """Whether the starting weights compete too, so that fine-tuning cannot end up worse."""
     patience: PositiveInt = 50
     """Stop after this many validations without gain."""
     plateau: PositiveInt = 10

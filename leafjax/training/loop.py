@@ -3,9 +3,11 @@
 import contextlib
 import logging
 import math
+import signal
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +20,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.models.drn import DRNConfig
 from leafjax.models.folder import Model
 from leafjax.models.network import NetworkConfig
-from leafjax.training import checkpoints
+from leafjax.training import checkpoints, cluster
 from leafjax.training.calibration import calibrate
 from leafjax.training.checkpoints import Weights
 from leafjax.training.config import TrainConfig
@@ -88,7 +90,8 @@ def fit(
         log.info("Stopped early: no gain in the last %d validations", config.patience)
     log.info("Best: step %d, validation loss %.3f", progress.best_step, progress.best_loss)
     variables = jax.device_get({"params": weights.best, "frozen": weights.frozen})
-    return calibrate(Model(network, variables), config, train, list(validation))
+    model = Model(network, variables)
+    return calibrate(model, config, train, list(validation)) if cluster.is_leader() else model
 
 
 class _Job:
@@ -102,8 +105,8 @@ class _Job:
         validation: Mapping[Sample, Fingerprint],
     ) -> None:
         self.network, self.config, self.train = network, config, train
-        self.devices, backend = jax.local_device_count(), jax.default_backend()
-        self.batch_size = self.devices * math.ceil(config.batch_size / self.devices)
+        devices, backend = jax.device_count(), jax.default_backend()
+        self.batch_size = devices * math.ceil(config.batch_size / devices)
         epoch = math.ceil(len(train) / self.batch_size)
         self.last_step = config.steps or config.epochs * epoch
         self.validate_every = config.validate_every or epoch
@@ -111,7 +114,7 @@ class _Job:
         dtype = jnp.bfloat16 if half else jnp.float32
         log.info(
             "Batches of %d on %d %s device(s), in %s",
-            *(self.batch_size, self.devices, backend, dtype.__name__),
+            *(self.batch_size, devices, backend, dtype.__name__),
         )
         self.step = make_step(make_loss(network, dtype), make_optimizer(config))
         self.validation_loss = jax.jit(make_loss(network, jnp.float32))
@@ -128,28 +131,26 @@ class _Job:
         save: Callable[[Weights, Progress], None],
     ) -> tuple[Weights, Progress]:
         config, names = self.config, np.array([*(s.name for s in self.train), "a generated plant"])
-        weights = Weights(replicate(weights.state), replicate(weights.frozen), weights.best)
-        stream = training_batches(
-            self.train,
-            self.network,
-            config.augment,
-            batch_size=self.batch_size,
-            seed=config.seed,
-            start=progress.examples,
-            workers=config.workers,
-        )
         began = time.monotonic() - progress.seconds
+        if config.validate_start and progress.step == 0:
+            weights, progress = self.validate(weights, progress, monitor)
+        weights = Weights(replicate(weights.state), replicate(weights.frozen), weights.best)
         unread: list[tuple[int, np.ndarray, Metrics, float]] = []
-        with contextlib.closing(stream.__iter__()) as batches:
+        with self.batches(progress.examples) as batches, cluster.noting_sigterm() as sigterm:
             while self.share_done(progress) < 1 and not progress.is_out_of_patience(config):
-                indices, batch = next(batches)
+                with monitor.waiting_for_input():
+                    indices, batch = next(batches)
                 rate = learning_rate(config, progress.step, self.share_done(progress))
                 rate *= progress.rate_factor
-                state, metrics = self.step(*weights[:2], shard(batch, self.devices), rate)
+                shards = shard(batch, jax.local_device_count())
+                state, metrics = self.step(*weights[:2], shards, rate)
                 weights = weights._replace(state=state)
-                progress = progress.after_step(self.batch_size, time.monotonic() - began)
+                progress, stops = progress.after_step(self.batch_size), 0.0
+                if cluster.talks_after(progress.step):
+                    seconds, stops = cluster.largest(time.monotonic() - began, sigterm.is_set())
+                    progress = progress._replace(seconds=seconds)
                 validates = progress.step % self.validate_every == 0
-                saves = validates or self.share_done(progress) >= 1
+                saves = validates or stops or self.share_done(progress) >= 1
 
                 # Metrics are read one step late, so that the devices never wait for the host.
                 unread.append((progress.step, indices, metrics, rate))
@@ -162,7 +163,23 @@ class _Job:
                     weights, progress = self.validate(weights, progress, monitor)
                 if saves:
                     save(weights, progress)
+                if stops:
+                    log.info("Told to stop. Saved step %d; the same command goes on", progress.step)
+                    raise SystemExit(128 + signal.SIGTERM)
         return weights, progress
+
+    def batches(self, start: int) -> contextlib.closing[Any]:
+        stream = training_batches(
+            self.train,
+            self.network,
+            self.config.augment,
+            batch_size=self.batch_size // jax.process_count(),
+            seed=self.config.seed,
+            start=start,
+            workers=self.config.workers,
+            process=(jax.process_index(), jax.process_count()),
+        )
+        return contextlib.closing(stream.__iter__())
 
     def validate(
         self, weights: Weights, progress: Progress, monitor: Monitor
@@ -172,6 +189,7 @@ class _Job:
         each = [self.validation_loss(variables, batch)[1] for _, batch in self.validation]
         means = jax.tree.map(lambda *values: np.mean(values), *each)
         metrics = _finite(means, f"in the validation at step {progress.step}")
+        (metrics["loss"],) = cluster.largest(metrics["loss"])  # hosts may round differently
         monitor.validated(progress.step, metrics)
         if progress.is_beaten_by(metrics["loss"]):
             weights = weights._replace(best=params)

@@ -1,12 +1,15 @@
 """What a person sees of a run: the progress bar, log lines and TensorBoard curves."""
 
+import contextlib
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
+
+from leafjax.training.cluster import is_leader
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +19,20 @@ _BAR = "{l_bar}{bar}| {elapsed}, {remaining} left"
 class Monitor:
     def __init__(self, folder: Path, first_step: int, share_done: float) -> None:
         # Purging hides the points that a killed run wrote after its last checkpoint.
-        self._curves = SummaryWriter(str(folder), purge_step=first_step + 1, flush_secs=10)
+        self._curves = SummaryWriter(
+            str(folder), purge_step=first_step + 1, flush_secs=10, write_to_disk=is_leader()
+        )
         self._first_share = self._share = min(share_done, 1)
-        self._bar = tqdm(initial=self._share, total=1, bar_format=_BAR, disable=None)
-        self._start = time.monotonic()
+        self._bar = tqdm(
+            initial=self._share, total=1, bar_format=_BAR, disable=None if is_leader() else True
+        )
+        self._start, self._waited = time.monotonic(), 0.0
+
+    @contextlib.contextmanager
+    def waiting_for_input(self) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self._waited += time.monotonic() - start
 
     def show(self, share_done: float) -> None:
         self._share = min(share_done, 1)
@@ -44,3 +57,6 @@ class Monitor:
     def close(self) -> None:
         self._bar.close()
         self._curves.close()
+        if self._waited:
+            share = self._waited / (time.monotonic() - self._start)
+            log.info("Waited for input %.1f%% of the time", 100 * share)

@@ -16,10 +16,8 @@ class Progress(NamedTuple):
     rate_factor: float = 1.0
     seconds: float = 0.0
 
-    def after_step(self, batch_size: int, seconds: float) -> "Progress":
-        return self._replace(
-            step=self.step + 1, examples=self.examples + batch_size, seconds=seconds
-        )
+    def after_step(self, batch_size: int) -> "Progress":
+        return self._replace(step=self.step + 1, examples=self.examples + batch_size)
 
     def share_done(self, last_step: int, minutes: float | None) -> float:
         return max(self.step / last_step, self.seconds / 60 / (minutes or math.inf))

@@ -6,10 +6,9 @@ import logging
 from collections.abc import Mapping
 
 import jax
-import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from leafjax.counting.closeups import main_plant
-from leafjax.counting.predict import in_threads
 from leafjax.data.identity import Fingerprint
 from leafjax.data.images import read_image
 from leafjax.data.sample import Sample
@@ -18,37 +17,49 @@ from leafjax.models.folder import load_model
 from leafjax.models.fused import FusedConfig
 from leafjax.models.network import NetworkConfig, Variables
 from leafjax.models.pretrained import read_weights, with_pretrained_backbone
+from leafjax.threads import in_threads
 from leafjax.training.checkpoints import Weights
 from leafjax.training.config import TrainConfig
 from leafjax.training.step import TrainState, make_optimizer
 
 log = logging.getLogger(__name__)
 
+Flat = dict[tuple[str, ...], jax.Array]
+
 
 def first_variables(network: NetworkConfig, config: TrainConfig) -> Variables:
     key = jax.random.key(config.seed)
     if config.start is not None:
-        variables = load_model(config.start).variables
-        if jax.tree.map(np.shape, variables) != jax.tree.map(
-            np.shape, jax.eval_shape(network.init, key)
-        ):
-            raise LeafjaxError(
-                f"The model {config.start} has other layers than the config's. "
-                "--config.train.start=none starts from ImageNet weights."
-            )
-        return variables
+        return _from_model(network, config.start, key)
     if (source := network.backbone.weights) is None:
         log.warning("The backbone starts from random weights, as the config asks")
         return jax.jit(network.init)(key)
-
-    @jax.jit
-    def init_all_but_backbone(key: jax.Array) -> Variables:
-        # XLA drops what is not returned, and random draws are slow to compile.
-        drawn = network.init(key)
-        return {kind: {k: v for k, v in drawn[kind].items() if k != "backbone"} for kind in drawn}
-
     variables = with_pretrained_backbone(jax.eval_shape(network.init, key), read_weights(source))
-    return {kind: variables[kind] | drawn for kind, drawn in init_all_but_backbone(key).items()}
+    backbone = {k: v for k, v in flatten_dict(variables).items() if "backbone" in k}
+    return _completed(network, backbone, key)
+
+
+def _from_model(network: NetworkConfig, start: str, key: jax.Array) -> Variables:
+    """All of a model of this kind. From another kind, the layers that both have."""
+    model = load_model(start)
+    given, wanted = flatten_dict(model.variables), flatten_dict(jax.eval_shape(network.init, key))
+    shared = {k: given[k] for k in wanted if k in given and given[k].shape == wanted[k].shape}
+    same_kind = type(model.config) is type(network)
+    if any(same_kind or "backbone" in path for path in wanted.keys() - shared.keys()):
+        raise LeafjaxError(
+            f"The model {start} has other layers than the config's. "
+            "--config.train.start=none starts from ImageNet weights."
+        )
+    return _completed(network, shared, key)
+
+
+def _completed(network: NetworkConfig, known: Flat, key: jax.Array) -> Variables:
+    @jax.jit
+    def draw_the_rest(key: jax.Array) -> Flat:
+        # XLA drops what is not returned, and random draws are slow to compile.
+        return {k: v for k, v in flatten_dict(network.init(key)).items() if k not in known}
+
+    return unflatten_dict(known | draw_the_rest(key))
 
 
 def with_plants_located(

@@ -39,8 +39,25 @@ def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
 
     return optax.chain(
         optax.clip_by_global_norm(config.gradient_clip),
-        optax.adam(1.0, eps=1e-7),
+        optax.adam(1.0, eps=1e-7) if config.optimizer == "adam" else _muon(),
         optax.masked(optax.scale(config.backbone_rate_share), is_backbone),
+    )
+
+
+def _muon() -> optax.GradientTransformation:
+    """Scaled so that its updates are about as large as Adam's."""
+
+    def as_matrix(weight: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:
+        is_hidden = weight.shape[:2] == (3, 3) and weight.shape[2] > 3
+        return optax.contrib.MuonDimensionNumbers((0, 1, 2), 3) if is_hidden else None
+
+    return optax.contrib.muon(
+        1.0,
+        ns_steps=3,  # on a CPU, more cost more than they gain
+        beta=0.9,
+        preconditioning="aol",
+        muon_weight_dimension_numbers=lambda params: jax.tree.map(as_matrix, params),
+        consistent_rms=0.2,
     )
 
 
@@ -65,7 +82,7 @@ def make_step(
     ) -> tuple[TrainState, Metrics]:
         gradient = jax.grad(lambda p: loss({"params": p, "frozen": frozen}, batch), has_aux=True)
         gradients, metrics = jax.lax.pmean(gradient(state.params), "devices")
-        updates, optimizer_state = optimizer.update(gradients, state.optimizer)
+        updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
         params = optax.apply_updates(state.params, optax.tree.scale(rate, updates))
         metrics |= {"gradient_norm": optax.tree.norm(gradients)}
         return TrainState(params, optimizer_state), metrics

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from leafjax.data.canvas import rescale
 from leafjax.data.sample import Image
 from leafjax.models.network import Variables
 from leafjax.models.segmenter import ColourClass
 from leafjax.unlabelled.colour_probe import Probe, fit_probe, organ_mask, respond
 from leafjax.unlabelled.likeness import Likeness, measure
 from leafjax.unlabelled.masks import Mask
-from leafjax.unlabelled.organ_scale import SMOOTHINGS, evenest_smoothing, rescale, working_scale
+from leafjax.unlabelled.organ_scale import SMOOTHINGS, evenest_smoothing, working_scale
 from leafjax.unlabelled.self_training import class_probabilities, lesson, self_train
 
 Readers = Sequence[Callable[[], Image]]

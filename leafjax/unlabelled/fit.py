@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 import cv2
 import numpy as np
 
+from leafjax.data.canvas import rescale
 from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError
 from leafjax.models.folder import Model
@@ -17,7 +18,6 @@ from leafjax.models.segmenter import AutoCountConfig, ColourClass, PaperClass
 from leafjax.unlabelled import choice, paper
 from leafjax.unlabelled.choice import Readers, Survey
 from leafjax.unlabelled.colour_probe import respond
-from leafjax.unlabelled.organ_scale import rescale
 from leafjax.unlabelled.self_training import FEWEST_LABELS, class_probabilities
 
 log = logging.getLogger(__name__)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from leafjax.data.canvas import rescale
 from leafjax.data.sample import Image
 from leafjax.models.segmenter import ColourClass
 from leafjax.unlabelled.colour_probe import respond
@@ -34,11 +35,6 @@ _CLEAR_GAIN = 1.2
 
 def working_scale(radius: float) -> float:
     return min(_WORKING_RADIUS / radius, _MOST_ENLARGEMENT)
-
-
-def rescale(image: Image, scale: float) -> Image:
-    shape = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    return cv2.resize(image, shape, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
 def segment(image: Image, organs: ColourClass) -> Instances:

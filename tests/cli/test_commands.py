@@ -2,15 +2,20 @@ import csv
 import json
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 
+import chex
 import filelock
+import jax
 import numpy as np
+import optax
 import PIL.Image
 import pytest
 
+import leafjax
 from leafjax.cli import evaluate, train
 
 
@@ -175,18 +180,67 @@ def test_a_wrong_call_writes_nothing(config, argument, cause, tmp_path, refusal)
     assert not any(tmp_path.iterdir())
 
 
-def test_a_killed_script_goes_on_to_the_unbroken_result(config, repository, tmp_path):
-    def command(name):
-        script = [sys.executable, repository / "train.py", config]
-        return [*script, f"--workdir={tmp_path / name}", "--steps=30"]
+@pytest.fixture(scope="module")
+def script(config, repository):
+    def script(workdir, *options):
+        command = [sys.executable, repository / "train.py", config, f"--workdir={workdir}"]
+        return [*command, "--steps=30", *options]
 
-    subprocess.run(command("unbroken"), check=True)
-    with subprocess.Popen(command("killed")) as process:
-        while process.poll() is None and not any(tmp_path.glob("killed/*/checkpoints/[4-9]")):
+    return script
+
+
+@pytest.fixture(scope="module")
+def unbroken(script, tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("unbroken")
+    subprocess.run(script(workdir), check=True)
+    return workdir
+
+
+def weights(workdir):
+    return jax.device_get(leafjax.load_model(workdir / "whole/model").variables["params"])
+
+
+def assert_nearly_the_same(first, second):
+    """Sums over devices round differently, and Adam lets that grow over 30 steps."""
+    gap = optax.tree.norm(optax.tree.sub(weights(first)["fpn"], weights(second)["fpn"]))
+    assert gap < 1e-3 * optax.tree.norm(weights(first)["fpn"])
+
+
+def stop(command, workdir, sign):
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not any(workdir.glob("*/checkpoints/[4-9]")):
             time.sleep(0.005)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    resumed = subprocess.run(command("killed"), check=True, capture_output=True, text=True)
+        process.send_signal(sign)
+    return process.returncode
+
+
+def test_a_killed_script_goes_on_to_the_unbroken_result(script, unbroken, tmp_path):
+    assert stop(script(tmp_path), tmp_path, signal.SIGKILL) == -signal.SIGKILL
+    resumed = subprocess.run(script(tmp_path), check=True, capture_output=True, text=True)
     assert "Resuming from step" in resumed.stderr
-    first, second = (path.read_bytes() for path in tmp_path.glob("*/whole/model/*.safetensors"))
-    assert first == second
+    chex.assert_trees_all_equal(weights(tmp_path), weights(unbroken))
+
+
+def test_sigterm_saves_and_the_run_goes_on_with_other_devices(config, script, unbroken, tmp_path):
+    assert stop(script(tmp_path), tmp_path, signal.SIGTERM) == 143
+    assert not (tmp_path / "whole/model").exists()
+    assert jax.local_device_count() == 4  # the script had one
+    train.main([config, f"--workdir={tmp_path}", "--steps=30"])
+    assert_nearly_the_same(unbroken, tmp_path)
+
+
+def test_two_processes_give_the_result_of_one(script, unbroken, tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    commands = (script(tmp_path, f"--distributed={address},2,{rank}") for rank in (0, 1))
+    processes = [subprocess.Popen(each, stderr=subprocess.PIPE, text=True) for each in commands]
+    try:
+        logs = [process.communicate(timeout=240)[1] for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    assert [process.returncode for process in processes] == [0, 0], logs
+    assert "on 2 cpu device" in logs[1]
+    assert ["Exported" in log for log in logs] == [True, False]
+    assert_nearly_the_same(unbroken, tmp_path)

@@ -97,7 +97,7 @@ def test_file_names_stay_text(table, photos, tmp_path):
 
 
 def test_a_large_report_inside_the_input_is_not_counted_next_time(photos, monkeypatch):
-    monkeypatch.setattr(output, "_MOST_PICTURES_IN_THE_PAGE", 1)
+    monkeypatch.setattr(output, "_MOST_BYTES_IN_THE_PAGE", 1)
     for _ in range(2):
         assert len(leafjax.count(photos, photos / "out")) == 2
     sources = [

@@ -12,7 +12,9 @@ def test_the_reach_by_hand():
     predictions = [Prediction(10 + error, deviation=2) for error in errors]
     assert conformal_deviations(predictions, [10] * 19) == pytest.approx(1.5)
     assert conformal_deviations(predictions[:16], [10] * 16) == pytest.approx(0, abs=1e-6)
-    assert conformal_deviations(predictions[:8], [10] * 8) is None
+    # Too few for ranks: 1.860 is Student's 95% point for 8 degrees of freedom.
+    assert conformal_deviations(predictions[:8], [10] * 8) == pytest.approx(0.2 * 1.860, abs=1e-3)
+    assert conformal_deviations(predictions[:1], [10]) is None
 
 
 def test_an_interval_holds_whole_numbers_the_count_and_nothing_below_zero():

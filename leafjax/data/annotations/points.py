@@ -11,6 +11,7 @@ from leafjax.data.annotations import formats
 from leafjax.data.annotations.marks import Annotated
 from leafjax.data.images import open_upright
 from leafjax.data.names import rows_by_image
+from leafjax.data.photos import is_our_output
 from leafjax.data.sample import Points
 from leafjax.data.tables import Row
 from leafjax.errors import LeafjaxError
@@ -27,18 +28,21 @@ def read_annotations(source: Path) -> Found:
     """One file, or every file below a folder that is in a known format."""
     if not source.exists():
         raise LeafjaxError(f"{source} does not exist.")
-    files = [source]
-    if source.is_dir():
-        below = (
-            path for path in sorted(source.rglob("*")) if path.suffix.lower() in formats.SUFFIXES
-        )
-        files = [
-            p
-            for p in below
-            if p.is_file() and not any(part[0] == "." for part in p.relative_to(source).parts)
-        ]
-    read = {file: formats.read_file(file) for file in files}
+    read = {file: formats.read_file(file) for file in annotation_files(source)}
     return {file: images for file, images in read.items() if images is not None}
+
+
+def annotation_files(source: Path) -> list[Path]:
+    """Subfolders of leafjax's own results are passed over."""
+    if not source.is_dir():
+        return [source]
+    files = []
+    for path in sorted(p for p in source.iterdir() if not p.name.startswith((".", "__MACOSX"))):
+        if path.is_file() and path.suffix.lower() in formats.SUFFIXES:
+            files.append(path)
+        elif path.is_dir() and not path.is_symlink() and not is_our_output(path):
+            files += annotation_files(path)
+    return files
 
 
 def named_files(found: Found, photos: Sequence[Path], folder: Path) -> dict[str, Path]:

@@ -19,7 +19,7 @@ class Habit(NamedTuple):
     """A range for each trait of a group of species."""
 
     share: float
-    leaves: tuple[int, int, int]
+    leaves: tuple[float, float, float]
     """The fewest, the commonest and the most."""
     paired: int
     """How many leaves come in opposite pairs before the spiral starts."""

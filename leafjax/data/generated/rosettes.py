@@ -11,7 +11,7 @@ import PIL.Image
 
 from leafjax.data.generated.backdrops import Pots, Shape, backdrop, cast_shadow
 from leafjax.data.generated.foliage import LEAF_REACH, Sprite, paint
-from leafjax.data.generated.growth import HABITS, grow
+from leafjax.data.generated.growth import HABITS, Habit, grow
 from leafjax.data.generated.textures import blend, blur, log_uniform, noise, shaded, sometimes
 from leafjax.data.masks import Labels, centres_of_labels
 from leafjax.data.sample import Image, Points
@@ -42,12 +42,20 @@ class Scene(NamedTuple):
     """The leaf centres of each other plant, inside the frame or not."""
 
 
-def generate_rosette(index: int, *, seed: int = 0, size: int = 256) -> Rosette:
+def generate_rosette(
+    index: int, *, seed: int = 0, size: int = 256, habit: Habit | None = None
+) -> Rosette:
     """One whole plant in the middle of a square. It depends on `seed` and `index` alone."""
     rng = np.random.default_rng([seed, index])
     pots = Pots(size * rng.uniform(0.47, 0.53, 2), size * rng.uniform(0.95, 1.2), in_tray=False)
     image, labels, _ = _scene(
-        rng, (size, size), pots, size * rng.uniform(0.24, 0.42), empty=False, alone=True
+        rng,
+        (size, size),
+        pots,
+        size * rng.uniform(0.24, 0.42),
+        empty=False,
+        alone=True,
+        habit=habit,
     )
     return Rosette(image, labels, centres_of_labels(labels))
 
@@ -90,10 +98,17 @@ def write_rosettes(folder: Path | str, number: int, *, seed: int = 0, size: int 
 
 
 def _scene(
-    rng: np.random.Generator, shape: Shape, pots: Pots, radius: float, *, empty: bool, alone: bool
+    rng: np.random.Generator,
+    shape: Shape,
+    pots: Pots,
+    radius: float,
+    *,
+    empty: bool,
+    alone: bool,
+    habit: Habit | None = None,
 ) -> Scene:
     habits = list(HABITS.values())
-    leaves = grow(rng, habits[rng.choice(len(habits), p=[habit.share for habit in habits])])
+    leaves = grow(rng, habit or habits[rng.choice(len(habits), p=[each.share for each in habits])])
     # No camera shows 30 leaves on a plant a few pixels wide.
     radius = max(radius, min(0.15 * len(leaves.angle) ** 2, 0.42 * min(shape)))
     sprite = paint(rng, leaves, int(np.clip(1.5 * radius / LEAF_REACH, *_SPRITE_SIDES)))

@@ -1,0 +1,74 @@
+"""Counting with the field model."""
+
+import functools
+import math
+
+import cv2
+import jax
+import numpy as np
+from scipy.spatial import KDTree
+
+from leafjax.counting.peaks import find_peaks
+from leafjax.counting.prediction import Prediction
+from leafjax.counting.tiles import LARGEST_SIDE, NO_OBJECTS, Objects, cut, join, tiles_of
+from leafjax.data.canvas import rescale
+from leafjax.data.sample import Image
+from leafjax.errors import LeafjaxError
+from leafjax.models.field import STRIDE, FieldConfig
+from leafjax.models.folder import Model
+from leafjax.models.network import Variables
+from leafjax.threads import in_threads
+
+_MOST_WORKING_PIXELS = 600_000_000
+_HEIGHT_OF_ONE = 0.17
+"""Of the smoothed density, at an object that is certain."""
+_REACH = 5
+"""In cells. Density farther from any peak is haze, and does not add up to objects."""
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _density(config: FieldConfig, variables: Variables, pixels: jax.Array) -> jax.Array:
+    # Full float32 on accelerators too, so that a count does not depend on the hardware.
+    with jax.default_matmul_precision("highest"):
+        outputs = config.build().apply(variables, pixels[None], None)
+    assert isinstance(outputs, dict)
+    return outputs["density"][0]
+
+
+def count_field(model: Model, image: Image, largest_tile: int = LARGEST_SIDE) -> Prediction:
+    assert isinstance(model.config, FieldConfig)
+    if image.shape[0] * image.shape[1] * model.config.scale**2 > _MOST_WORKING_PIXELS:
+        raise LeafjaxError(
+            f"At the model's scale, a photo has over {_MOST_WORKING_PIXELS:,} pixels."
+        )
+    small = rescale(image, model.config.scale)
+    tiles = tiles_of(small.shape, largest_tile)
+    found = in_threads(lambda tile: find_objects(model, cut(small, tile)), tiles, threads=2)
+    objects = join(tiles, list(found), small.shape)
+    scale = np.array([image.shape[1::-1]]) / [small.shape[1::-1]]
+    return as_prediction(objects._replace(points=objects.points * scale))
+
+
+def find_objects(model: Model, pixels: Image) -> Objects:
+    """The peaks of the density map. Each weighs as much as the density that is nearest to it."""
+    # Only the layers are compiled in, so that another scale needs no new code.
+    layers = model.config.model_copy(update={"scale": 1.0, "resolution": None})
+    density = np.asarray(_density(layers, model.variables, pixels))
+    if not np.isfinite(density).all():
+        raise LeafjaxError("The model gives a count that is not finite.")
+    peaks, heights = find_peaks(cv2.GaussianBlur(density, (3, 3), 0.5) / _HEIGHT_OF_ONE)
+    if not len(peaks):
+        return NO_OBJECTS
+    cells = np.argwhere(density > 1e-3)
+    _, nearest = KDTree(peaks).query(cells[:, ::-1] + 0.5, distance_upper_bound=_REACH)
+    masses = np.bincount(nearest, density[*cells.T], len(peaks) + 1)[:-1]
+    return Objects(peaks * STRIDE, np.minimum(heights * np.minimum(masses, 1), 1) ** 0.5, masses)
+
+
+def as_prediction(objects: Objects) -> Prediction:
+    # Masses are drawn halfway to whole numbers, or many faint ones would pass for an object.
+    weights = objects.weights - np.sin(2 * np.pi * objects.weights) / (2 * np.pi)
+    estimate, fractions = float(weights.sum()), weights % 1
+    # Each doubtful object is a coin's toss, and a little is wrong with all alike.
+    variance = float(np.sum(fractions * (1 - fractions))) + (0.02 * estimate) ** 2 + 0.05
+    return Prediction(estimate, objects.points, objects.scores, deviation=math.sqrt(variance))

@@ -1,0 +1,65 @@
+"""The pictures of an orthomosaic's report: each plot, and the map of all."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from leafjax.counting.plots import Survey
+from leafjax.counting.rows import Counted
+from leafjax.data.plots import Plot
+from leafjax.report.pictures import Picture, data_address, jpeg, shrunk
+
+_PLOT_SIDE, _MAP_SIDE = 900, 1600
+_MARGIN = 0.04
+
+
+class MapPlot(NamedTuple):
+    row: Counted
+    outline: str
+    x: float
+    y: float
+
+
+class FieldMap(NamedTuple):
+    source: str
+    box: tuple[float, float, float, float]
+    plots: list[MapPlot]
+    lettering: float
+
+
+def plot_picture(found: Survey, plot: Plot) -> Picture | None:
+    picture = _view(found, plot.outline.bounds, _PLOT_SIDE)
+    return picture and picture._replace(outline=_path(plot.outline))
+
+
+def field_map(found: Survey, plots: Sequence[Plot], rows: Sequence[Counted]) -> FieldMap | None:
+    drawn = [
+        (plot.outline, row) for plot, row in zip(plots, rows, strict=True) if plot.outline.area
+    ]
+    outlines = [outline for outline, _ in drawn]
+    if not drawn or (picture := _view(found, shapely.total_bounds(outlines), _MAP_SIDE)) is None:
+        return None
+    marks = [MapPlot(row, _path(o), *o.point_on_surface().coords[0]) for o, row in drawn]
+    breadth = float(np.median(2 * shapely.area(outlines) / shapely.length(outlines)))
+    lettering = min(0.7 * breadth, max(picture.box[2:]) / 25)
+    return FieldMap(data_address(picture.jpeg, "jpeg"), picture.box, marks, lettering)
+
+
+def _view(found: Survey, bounds: Sequence[float], side: int) -> Picture | None:
+    corners = np.nan_to_num(np.reshape(bounds, (2, 2))) * found.shrink
+    corners += np.array([[-1], [1]]) * (1 + _MARGIN * np.ptp(corners, axis=0).max())
+    start, stop = np.clip(corners, 0, [found.overview.shape[1::-1]]).astype(int)
+    pixels = found.overview[start[1] : stop[1], start[0] : stop[0]]
+    if not pixels[..., 3].any():
+        return None
+    left, top, width, height = (
+        (np.array([*start, *(stop - start)]) / found.shrink).round(1).tolist()
+    )
+    return Picture(jpeg(shrunk(pixels, side)[..., :3]), (left, top, width, height))
+
+
+def _path(outline: shapely.Geometry) -> str:
+    rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(outline)))
+    return "".join("M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in ring.tolist()) for ring in rings)

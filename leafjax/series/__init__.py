@@ -1,0 +1,1 @@
+"""Growth: who was photographed when, and the curve through each plant's counts."""

@@ -1,0 +1,151 @@
+"""A plant's count over time: a line and a gentle bend, weighed by each count's uncertainty."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, softmax, stdtrit
+
+from leafjax.models.calibration import COVERAGE
+
+FEWEST_TIMES = 3
+_QUANTILE = (1 + COVERAGE) / 2
+_WAVES = np.arange(1, 9)
+_BENDS = np.array([0.1, 0.3, 1, 3, 10])
+"""How far a curve may stray from its line, in typical errors of a count. The data weighs them."""
+_TRUST = 4
+"""The stated uncertainties count for as much as so many residuals."""
+_LASTING_SHARE = 0.3
+"""Of a count's error variance: what the counter gets wrong in every photo of this plant."""
+_JUMP_DEVIATIONS, _LEAST_JUMP = 4.0, 2.5
+
+
+class Estimate(NamedTuple):
+    """With its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Curve(NamedTuple):
+    smoothed: list[Estimate]
+    rate: Estimate
+    """The slope of the line that best fits the curve."""
+    jumps: np.ndarray
+    """Which counts no plant could have come to."""
+
+
+class _Fit(NamedTuple):
+    mean: np.ndarray
+    covariance: np.ndarray
+    noise: float
+    """The errors that were seen, over those that were stated."""
+
+
+def deviation_of(count: int, low: int | None, high: int | None) -> float:
+    if low is None or high is None:
+        return 0.25 * math.sqrt(count + 4)
+    return (max(high - low, 0) + 1) / (2 * ndtri(_QUANTILE))
+
+
+def fit_curve(
+    times: np.ndarray, counts: np.ndarray, deviations: np.ndarray, usable: np.ndarray
+) -> Curve | None:
+    """For times in rising order. None if too few are `usable`."""
+    if len(np.unique(times[usable])) < FEWEST_TIMES:
+        return None
+    span = np.ptp(times[usable])
+    along = (times - times[usable][0]) / span
+    waves = np.sin(np.pi * np.clip(along, 0, 1)[:, None] * _WAVES[None]) / _WAVES[None] ** 2
+    basis = np.column_stack([np.ones_like(along), along, waves])
+
+    kept = usable.copy()
+    fit = _fit(basis[kept], counts[kept], deviations[kept])
+    while kept.sum() > max(FEWEST_TIMES + 1, 0.7 * usable.sum()):
+        if (worst := _outlier(basis, counts, deviations, kept, fit)) is None:
+            break
+        kept[worst] = False
+        fit = _fit(basis[kept], counts[kept], deviations[kept])
+
+    quantile = stdtrit(kept.sum() - 2 + _TRUST, _QUANTILE)
+    lasting = fit.noise * math.sqrt(_LASTING_SHARE) * deviations[kept]
+
+    def estimate(weights: np.ndarray, drift: float) -> Estimate:
+        value = float(weights @ fit.mean)
+        reach = float(quantile * math.sqrt(weights @ fit.covariance @ weights + drift**2))
+        return Estimate(value, value - reach, value + reach)
+
+    centred = times[kept] - times[kept].mean()
+    slope = centred / (centred @ centred)
+    rate = estimate(slope @ basis[kept], float(slope @ lasting))
+    drifts = np.interp(times, times[kept], lasting)
+    smoothed = [
+        Estimate(*np.maximum(estimate(*pair), 0)) for pair in zip(basis, drifts, strict=True)
+    ]
+    jumps = usable & ~kept
+    jumps[np.flatnonzero(kept)[1:]] |= _steps(times[kept], counts[kept], deviations[kept])
+    return Curve(smoothed, rate, jumps)
+
+
+def _fit(basis: np.ndarray, counts: np.ndarray, deviations: np.ndarray) -> _Fit:
+    """Bayesian linear regression with an unknown noise level, averaged over the bends."""
+    design, target = basis / deviations[:, None], counts / deviations
+    freedom, gram = len(counts) - 2 + _TRUST, design.T @ design
+    fits, evidence = [], []
+    for bend in _BENDS * np.median(deviations):
+        precision = gram + np.diag([1e-9, 1e-9, *np.full(len(_WAVES), bend**-2)])
+        mean = np.linalg.solve(precision, design.T @ target)
+        variance = (_TRUST + max(target @ (target - design @ mean), 0)) / freedom
+        fits.append((mean, variance * np.linalg.inv(precision), variance))
+        spread = np.linalg.slogdet(precision)[1] / 2 + len(_WAVES) * math.log(bend)
+        evidence.append(-spread - freedom / 2 * math.log(variance))
+    shares = softmax(evidence)
+    means, covariances, variances = map(np.array, zip(*fits, strict=True))
+    apart = means - (shares @ means)[None]
+    covariance = np.tensordot(shares, covariances, 1) + (apart.T * shares[None]) @ apart
+    return _Fit(shares @ means, covariance, math.sqrt(shares @ variances))
+
+
+def _outlier(
+    basis: np.ndarray, counts: np.ndarray, deviations: np.ndarray, kept: np.ndarray, fit: _Fit
+) -> int | None:
+    """The count that is farthest from the curve, if the others alone cannot explain it."""
+    spread = np.sum(basis @ fit.covariance * basis, axis=1)
+    leverage = np.minimum(spread / (fit.noise * deviations) ** 2, 0.9)
+    misfit = np.abs(counts - basis @ fit.mean) / deviations / np.sqrt(1 - leverage)
+    worst = int(np.argmax(np.where(kept, misfit, -1)))
+    others = kept & (np.arange(len(kept)) != worst)
+    if len(np.unique(basis[others, 1])) < FEWEST_TIMES:
+        return None
+    rest = _fit(basis[others], counts[others], deviations[others])
+    gap = abs(counts[worst] - basis[worst] @ rest.mean)
+    variance = basis[worst] @ rest.covariance @ basis[worst]
+    deviation = math.sqrt(variance + (max(rest.noise, 1) * deviations[worst]) ** 2)
+    return worst if gap > max(_LEAST_JUMP, _JUMP_DEVIATIONS * deviation) else None
+
+
+def _steps(times: np.ndarray, counts: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Sudden changes that last, as when two pots were swapped."""
+    waits, changes = np.diff(times), np.diff(counts)
+    lag = max(1, len(times) // 4)
+    spans, gains = times[lag:] - times[:-lag], counts[lag:] - counts[:-lag]
+    pace = max(float(np.median(gains[spans > 0] / spans[spans > 0])), 0)
+    excess = np.maximum(-changes, changes - 2 * pace * waits)
+    noise = np.hypot(deviations[1:], deviations[:-1])
+    return excess > np.maximum(_LEAST_JUMP, _JUMP_DEVIATIONS * noise)
+
+
+def mean_of(values: Sequence[float]) -> Estimate:
+    """Over plants. The interval of a single one is unknown."""
+    mean = float(np.mean(values))
+    if len(values) < 2:
+        return Estimate(mean, math.nan, math.nan)
+    reach = float(stdtrit(len(values) - 1, _QUANTILE) * np.std(values, ddof=1) / len(values) ** 0.5)
+    return Estimate(mean, mean - reach, mean + reach)
+
+
+def phyllochron(rate: Estimate) -> Estimate:
+    """The time from one leaf to the next, which has no bound if growth may have stopped."""
+    return Estimate(*(1 / x if x > 1e-9 else math.nan for x in (rate.value, rate.high, rate.low)))

@@ -1,0 +1,139 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+import leafjax
+from leafjax.counting.fields import count_field
+from leafjax.data.checks import check_samples
+from leafjax.data.folders import read_samples
+from leafjax.data.generated.fields import generate_field
+from leafjax.experiments.planning import fitted_to_counts, plan
+
+
+def test_dots_become_a_model_that_counts_new_photos(field_model, crop):
+    image, points = generate_field(crop, 50, (300, 420))
+    bare = generate_field(crop._replace(cover=0), 51, (300, 420))[0]
+    row, empty = leafjax.count([image, bare], model=field_model)
+    assert row.count == pytest.approx(len(points), abs=2)
+    assert row.low is row.high is None  # one validation photo gives no interval
+    assert np.median(KDTree(row.points).query(points)[0]) < 2
+    assert empty.count == 0
+    assert "labelled" in (field_model / "report.html").read_text()
+
+
+def test_a_scale_brings_smaller_objects_to_the_models_size(field_model, crop):
+    image, points = generate_field(crop, 50, (300, 420))
+    (row,) = leafjax.count(cv2.resize(image, None, fx=3, fy=3), model=field_model, scale=1 / 3)
+    assert row.count == pytest.approx(len(points), abs=2)
+
+
+def test_tiled_and_whole_images_agree(field_model, crop):
+    model, image = leafjax.load_model(field_model), generate_field(crop, 52, (500, 640))[0]
+    whole, tiled = (count_field(model, image, side) for side in (2048, 128))
+    assert tiled.count == whole.count > 80
+    assert KDTree(tiled.points).query(whole.points)[0].max() < 1
+
+
+def test_evaluation_scores_the_test_rows_alone(
+    field_model, dotted_fields, exit_status, table, tmp_path
+):
+    assert exit_status("evaluate", field_model, dotted_fields, "--out", tmp_path) == 0
+    assert [row["image"] for row in table(tmp_path / "predictions.csv")] == ["8.png", "9.png"]
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["mae"] <= 1.5
+    assert metrics["f1"] > 0.9
+
+
+def test_without_test_rows_the_training_photos_are_left_out(field_model, dotted_fields, tmp_path):
+    data = shutil.copytree(dotted_fields, tmp_path / "data")
+    (data / "counts.csv").unlink()
+    assert leafjax.evaluate(field_model, data, tmp_path / "out")["n"] == 2
+
+
+def test_test_rows_are_never_opened_and_the_same_call_changes_nothing(
+    field_model, dotted_fields, tmp_path
+):
+    data, out = (shutil.copytree(f, tmp_path / f.name) for f in (dotted_fields, field_model))
+    (data / "images/9.png").write_text("not a picture")
+    leafjax.train(data, out, steps=120, resolution=10)
+    for name in ("weights.safetensors", "model.json"):
+        assert (out / name).read_bytes() == (field_model / name).read_bytes()
+
+
+def test_a_model_is_not_overwritten_by_another(field_model, dotted_fields, tmp_path):
+    data, out = (shutil.copytree(f, tmp_path / f.name) for f in (dotted_fields, field_model))
+    with (data / "points.csv").open("a") as file:
+        file.write("0.png,5,5\n")
+    with pytest.raises(leafjax.LeafjaxError, match="other images or labels"):
+        leafjax.train(data, out, steps=120, resolution=10)
+    shutil.rmtree(out / "training")
+    with pytest.raises(leafjax.LeafjaxError, match="holds a model already"):
+        leafjax.train(data, out)
+
+
+def test_fine_tuning_on_wrong_dots_keeps_the_starting_weights(field_model, dotted_fields, tmp_path):
+    data = shutil.copytree(dotted_fields, tmp_path / "data")
+    right = [line for line in (data / "points.csv").read_text().splitlines() if line[0] == "0"]
+    (data / "points.csv").write_text("\n".join(["image,x,y", *right, "1.png,9,9", "1.png,30,30"]))
+    (data / "counts.csv").write_text("image,count,split\n0.png,,validation\n1.png,,train\n")
+    leafjax.train(data, tmp_path / "out", start=field_model, steps=25)
+    weights = (
+        (folder / "weights.safetensors").read_bytes() for folder in (field_model, tmp_path / "out")
+    )
+    assert len(set(weights)) == 1
+
+
+def test_the_run_ends_by_the_clock(dotted_fields, tmp_path):
+    leafjax.train(dotted_fields, tmp_path, minutes=0.01, kind="field")
+    (checkpoint,) = (tmp_path / "training/whole/checkpoints").iterdir()
+    record = json.loads((tmp_path / "training/experiment.json").read_text())
+    assert int(checkpoint.name) < record["config"]["train"]["steps"] / 10
+
+
+@pytest.mark.parametrize("labels", ["points.csv", "counts.csv"])
+def test_the_photos_choose_the_kind_of_counter(dotted_fields, tmp_path, labels):
+    leafjax.write_rosettes(tmp_path / "plants", 6)
+    shutil.copytree(dotted_fields, tmp_path / "fields")
+    for name, kind in ("plants", "fused"), ("fields", "field"):
+        samples = read_samples(tmp_path / name)
+        rows = "".join(f"{sample.file_name},{sample.count}\n" for sample in samples)
+        (tmp_path / name / "counts.csv").write_text("image,count\n" + rows)
+        shutil.rmtree(tmp_path / name / "labels", ignore_errors=True)
+        (tmp_path / name / ({"points.csv", "counts.csv"} - {labels}).pop()).unlink()
+        dataset = check_samples(read_samples(tmp_path / name))
+        assert fitted_to_counts(plan(dataset, None, None), dataset).model.name == kind
+
+
+def test_counts_alone_train_a_field_model(crop, tmp_path):
+    rows, truths = ["image,count"], []
+    for index in range(26):
+        image, points = generate_field(
+            crop._replace(cover=0.02 + 0.02 * (index % 5)), index, (96, 96)
+        )
+        cv2.imwrite(str(tmp_path / f"{index}.png"), image[..., ::-1])
+        rows.append(f"{index}.png,{len(points)}")
+        truths.append(len(points))
+    (tmp_path / "counts.csv").write_text("\n".join(rows[:21]))
+    model = leafjax.train(tmp_path, tmp_path / "model", steps=120, kind="field").model
+    counted = leafjax.count([tmp_path / f"{index}.png" for index in range(20, 26)], model=model)
+    errors = np.subtract([row.count for row in counted], truths[20:])
+    assert np.abs(errors).mean() < 0.6 * np.abs(np.subtract(truths[20:], np.mean(truths))).mean()
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--minutes=0", "more than 0"),
+        ("--class=ear", "no class ear"),
+        ("--from=absent", "no model absent"),
+        ("--images=absent", "no folder"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(dotted_fields, exit_status, tmp_path, capsys, option, cause):
+    assert exit_status("train", dotted_fields, "--out", tmp_path / "out", option) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
