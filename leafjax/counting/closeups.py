@@ -15,7 +15,6 @@ from leafjax.counting.prediction import Prediction
 from leafjax.data.canvas import resize
 from leafjax.data.sample import Image
 from leafjax.data.views import (
-    OUTSIDE,
     Plant,
     close_up,
     from_closeup,
@@ -26,7 +25,7 @@ from leafjax.data.views import (
 from leafjax.models import finder
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
-from leafjax.models.inputs import InputConfig, Outputs
+from leafjax.models.inputs import OUTSIDE, InputConfig, Outputs
 from leafjax.models.network import Variables
 
 LIKELY_PLANT, _SURE_PLANT = 0.2, 0.35

@@ -22,6 +22,7 @@ from leafjax.threads import in_threads
 _MOST_WORKING_PIXELS = 600_000_000
 _HEIGHT_OF_ONE = 0.17
 """Of the smoothed density, at an object that is certain."""
+_BLOCK = 4
 _REACH = 5
 """In cells. Density farther from any peak is haze, and does not add up to objects."""
 
@@ -46,16 +47,20 @@ def count_field(model: Model, image: Image, largest_tile: int = LARGEST_SIDE) ->
     found = in_threads(lambda tile: find_objects(model, cut(small, tile)), tiles, threads=2)
     objects = join(tiles, list(found), small.shape)
     scale = np.array([image.shape[1::-1]]) / [small.shape[1::-1]]
-    return as_prediction(objects._replace(points=objects.points * scale))
+    return as_prediction(model.config, objects._replace(points=objects.points * scale))
 
 
 def find_objects(model: Model, pixels: Image) -> Objects:
     """The peaks of the density map. Each weighs as much as the density that is nearest to it."""
+    config = model.config
+    assert isinstance(config, FieldConfig)
     # Only the layers are compiled in, so that another scale needs no new code.
-    layers = model.config.model_copy(update={"scale": 1.0, "resolution": None})
+    layers = config.model_copy(update={"scale": 1.0, "resolution": None})
     density = np.asarray(_density(layers, model.variables, pixels))
     if not np.isfinite(density).all():
         raise LeafjaxError("The model gives a count that is not finite.")
+    if not config.places_points:
+        return _blocks(density)
     peaks, heights = find_peaks(cv2.GaussianBlur(density, (3, 3), 0.5) / _HEIGHT_OF_ONE)
     if not len(peaks):
         return NO_OBJECTS
@@ -65,7 +70,17 @@ def find_objects(model: Model, pixels: Image) -> Objects:
     return Objects(peaks * STRIDE, np.minimum(heights * np.minimum(masses, 1), 1) ** 0.5, masses)
 
 
-def as_prediction(objects: Objects) -> Prediction:
+def _blocks(density: np.ndarray) -> Objects:
+    """In place of objects, squares of ground with the density on them."""
+    masses = density.reshape(len(density) // _BLOCK, _BLOCK, -1, _BLOCK).sum(axis=(1, 3))
+    cells = np.argwhere(masses > 0)
+    return Objects((cells[:, ::-1] + 0.5) * _BLOCK * STRIDE, np.zeros(len(cells)), masses[*cells.T])
+
+
+def as_prediction(config: FieldConfig, objects: Objects) -> Prediction:
+    if not config.places_points:
+        total = float(objects.weights.sum())
+        return Prediction(total, deviation=math.sqrt(max(total, 1)))
     # Masses are drawn halfway to whole numbers, or many faint ones would pass for an object.
     weights = objects.weights - np.sin(2 * np.pi * objects.weights) / (2 * np.pi)
     estimate, fractions = float(weights.sum()), weights % 1

@@ -107,7 +107,7 @@ def count_in_plots(
 
 def _prediction(model: Model, objects: Objects) -> Prediction:
     if isinstance(model.config, FieldConfig):
-        return calibrated(model, fields.as_prediction(objects))
+        return calibrated(model, fields.as_prediction(model.config, objects))
     from leafjax.counting.organs import organs_in_plot
 
     return organs_in_plot(model, objects)

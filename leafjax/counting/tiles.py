@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from leafjax.data.sample import Image, Points
-from leafjax.data.views import OUTSIDE
+from leafjax.models.inputs import OUTSIDE
 
 HALO = 32
 """A tile sees so many pixels beyond those that it owns."""

@@ -17,7 +17,6 @@ from leafjax.data.kept import Kept
 from leafjax.data.lighting import degrade, recolour
 from leafjax.data.sample import Image, Points, Sample
 from leafjax.data.views import (
-    OUTSIDE,
     Plant,
     close_up,
     moved,
@@ -27,7 +26,7 @@ from leafjax.data.views import (
     transformed,
 )
 from leafjax.models.fused import FusedConfig
-from leafjax.models.inputs import Batch, Overview
+from leafjax.models.inputs import OUTSIDE, Batch, Overview
 
 GENERATED = -1
 """The position given for an example that is none of the samples."""

@@ -15,10 +15,10 @@ from leafjax.data.images import read_image
 from leafjax.data.kept import Kept
 from leafjax.data.lighting import degrade, recolour
 from leafjax.data.sample import Image, Points, Sample
-from leafjax.data.views import OUTSIDE, moved
+from leafjax.data.views import moved
 from leafjax.errors import LeafjaxError
 from leafjax.models.field import CROP_STEP, FieldConfig
-from leafjax.models.inputs import Batch
+from leafjax.models.inputs import OUTSIDE, Batch
 
 _NEAR_A_DOT = 0.75
 """The share of windows that hold one, so that sparse scenes train as fast as dense ones."""

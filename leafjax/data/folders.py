@@ -1,5 +1,6 @@
 """Finding and reading the sets of images under a folder."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,10 +17,10 @@ _WHERE_TO_GET_DATA = (
 
 
 def read_samples(
-    data: Path | str,
+    data: str | os.PathLike[str],
     sets: Sequence[str] = (),
     *,
-    images: Path | str | None = None,
+    images: str | os.PathLike[str] | None = None,
     only_class: str | None = None,
 ) -> list[Sample]:
     """The images of `data` if it is a set itself, or else of the named (or all) sets below it.

@@ -17,8 +17,9 @@ from rasterio.io import DatasetReader
 
 from leafjax.data.images import as_rgb
 from leafjax.data.sample import Image, Points
-from leafjax.data.views import OUTSIDE, moved
+from leafjax.data.views import moved
 from leafjax.errors import LeafjaxError
+from leafjax.models.inputs import OUTSIDE
 
 MOST_RASTER_PIXELS = 50_000_000_000
 LONGITUDE_LATITUDE = "OGC:CRS84"
@@ -94,10 +95,9 @@ class Raster:
             image[place] = cv2.resize(pixels, shape, interpolation=method)
             valid[place] = cv2.resize(has_data, shape, interpolation=cv2.INTER_NEAREST)
             # Many files mark no data by plain black or white, and a glint is no hole.
-            plain = cv2.inRange(image, (0,) * 3, (0,) * 3) | cv2.inRange(
-                image, (255,) * 3, (255,) * 3
-            )
-            valid = cv2.morphologyEx(plain | ~valid, cv2.MORPH_OPEN, _SPECK) == 0
+            black, white = (cv2.inRange(image, (level,) * 3, (level,) * 3) for level in (0, 255))
+            blank = (black > 0) | (white > 0) | ~valid
+            valid = cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_OPEN, _SPECK) == 0
             if not valid.all():
                 image[~valid] = OUTSIDE
         return image, valid

@@ -8,10 +8,8 @@ import numpy as np
 from jaxtyping import Float
 
 from leafjax.data.sample import Image, Points
-from leafjax.models.inputs import CloseUpConfig
+from leafjax.models.inputs import OUTSIDE, CloseUpConfig
 
-OUTSIDE = (124, 116, 104)
-"""The colour beyond the photo's edge: ImageNet's mean, which the networks see as 0."""
 _LEAST_RADIUS = 4.0
 
 

@@ -76,8 +76,9 @@ def _for_fields(train: Dataset, model: Model | None) -> Experiment:
     factors = [s.resolution / resolution if s.resolution and resolution else 1 for s in samples]
     scale = object_scale(samples, factors)
     log.info("The objects are counted in tiles, at %.2g times the photos' size", scale)
-    changes = {"model.scale": scale, "model.resolution": resolution}
-    return experiment.override(changes)
+    dotted = any(sample.points is not None and sample.count for sample in samples)
+    changes = {"model.scale": scale, "model.resolution": resolution, "model.places_points": dotted}
+    return experiment.override(changes | ({} if dotted else {"train.learning_rate": _LOW_RATE}))
 
 
 def fitted_to_counts(experiment: Experiment, dataset: Dataset) -> Experiment:

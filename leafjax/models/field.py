@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from leafjax.errors import LeafjaxError
 from leafjax.models.decoder import Decoder
-from leafjax.models.inputs import Batch, Losses, Outputs
+from leafjax.models.inputs import OUTSIDE, Batch, Losses, Outputs
 from leafjax.models.network import NetworkConfig
 from leafjax.models.padding import Pyramid
 from leafjax.models.resnet import BackboneConfig, ResNet
@@ -41,6 +41,8 @@ class FieldConfig(NetworkConfig, frozen=True):
     """Millimetres of ground to a pixel of the photos that `scale` is for."""
     crop: int = Field(default=144, ge=CROP_STEP, le=LARGEST_CROP, multiple_of=CROP_STEP)
     """The side of a training example."""
+    places_points: bool = True
+    """False if it learned from counts alone, which say how many objects but not where."""
 
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
         return FieldCounter(self, dtype)
@@ -103,7 +105,12 @@ class FieldCounter(nn.Module):
         everywhere = jnp.ones((1, *images.shape[1:3], 1), bool)
         stages = ResNet(self.config.backbone, self.dtype, name="backbone")(images, everywhere)
         del stages[1]
-        return Head(self.config.width, self.dtype, name="head")(stages)
+        density, logits = Head(self.config.width, self.dtype, name="head")(stages)
+        if not self.config.places_points:
+            # With no dots to pin it down, part of the count would end up in the padding.
+            inside = (images != jnp.array([[[OUTSIDE]]])).any(axis=-1, keepdims=True)
+            density *= nn.avg_pool(inside.astype(float), (STRIDE, STRIDE), (STRIDE, STRIDE))[..., 0]
+        return {"count": density.sum(axis=(1, 2)), "density": density, "heatmap_logits": logits}
 
 
 class Head(nn.Module):
@@ -113,10 +120,8 @@ class Head(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, stages: Pyramid) -> Outputs:
+    def __call__(self, stages: Pyramid) -> tuple[Array, Array]:
         x = Decoder(self.width, self.dtype, name="decoder")(stages)[2]
         x = nn.relu(nn.Conv(self.width // 2, (3, 3), dtype=self.dtype, name="fine")(x))
         x = 3 * nn.Conv(2, (1, 1), kernel_init=nn.initializers.zeros, name="maps")(x)
-        density = nn.softplus(x[..., 0] - 5)
-        logits = x[..., 1] - 3
-        return {"count": density.sum(axis=(1, 2)), "density": density, "heatmap_logits": logits}
+        return nn.softplus(x[..., 0] - 5), x[..., 1] - 3

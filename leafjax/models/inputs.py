@@ -7,6 +7,9 @@ from pydantic import Field, model_validator
 
 from leafjax.settings import Settings
 
+OUTSIDE = (124, 116, 104)
+"""The colour beyond a photo's edge: ImageNet's mean, which the networks see as 0."""
+
 Outputs = dict[str, Array]
 """Named results. `count` is always there; `heatmap` is there if the model finds centres."""
 Losses = dict[str, Float[Array, " batch"]]

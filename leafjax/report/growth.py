@@ -74,7 +74,15 @@ def _smoothed_rows(plants: Sequence[PlantGrowth], unit: str) -> Rows:
     for plant in plants:
         for position, each in enumerate(plant.observations):
             curve = _cells(plant.smoothed[position] if plant.smoothed else None)
-            yield *each[:3], round(each.time, 5), each.count, *curve, each.flag
+            yield (
+                each.image,
+                each.plant,
+                each.group,
+                round(each.time, 5),
+                each.count,
+                *curve,
+                each.flag,
+            )
 
 
 def _curve(plant: PlantGrowth) -> np.ndarray:

@@ -14,7 +14,7 @@ _QUANTILE = (1 + COVERAGE) / 2
 _WAVES = np.arange(1, 9)
 _BENDS = np.array([0.1, 0.3, 1, 3, 10])
 """How far a curve may stray from its line, in typical errors of a count. The data weighs them."""
-_TRUST = 4
+_TRUST = 2
 """The stated uncertainties count for as much as so many residuals."""
 _LASTING_SHARE = 0.3
 """Of a count's error variance: what the counter gets wrong in every photo of this plant."""

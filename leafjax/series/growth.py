@@ -1,6 +1,7 @@
 """The growth of each plant and of each group."""
 
 import collections
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -59,7 +60,9 @@ def _of_plant(own: list[Observation]) -> PlantGrowth:
     if (curve := fit_curve(times, counts, deviations, usable)) is None:
         return PlantGrowth(plant, group, own, None, None, TOO_FEW if alive.any() else NEVER_SEEN)
     marked = [
-        each._replace(flag="; ".join(filter(None, [JUMP, each.flag]))) if jumps else each
+        dataclasses.replace(each, flag="; ".join(filter(None, [JUMP, each.flag])))
+        if jumps
+        else each
         for each, jumps in zip(own, curve.jumps, strict=True)
     ]
     unknown = Estimate(np.nan, np.nan, np.nan)

@@ -34,7 +34,8 @@ _PLACES = ("tray", "row", "col", "plot")
 _LEAST_DAYS_BETWEEN_TRAY_PHOTOS = 0.25
 
 
-class Observation(NamedTuple):
+@dataclasses.dataclass(frozen=True, slots=True)
+class Observation:
     image: str
     plant: str
     group: str
@@ -86,7 +87,9 @@ def read_series(
             plant,
             " / ".join(filter(None, map(row.text, _GROUPS))) or "all",
             time,
-            *(row.whole_number(name) for name in ("count", "low", "high")),
+            row.whole_number("count"),
+            row.whole_number("low"),
+            row.whole_number("high"),
             row.text("flag") or "",
         )
         for row, plant, time in zip(rows, plants, times, strict=True)
@@ -225,7 +228,8 @@ def _with_one_name_each(observations: Iterable[Observation]) -> list[Observation
     """Letter case makes no second plant or group. A plant 1 in each of two groups is two plants."""
     spelling: dict[str, str] = {}
     plain = [
-        each._replace(
+        dataclasses.replace(
+            each,
             plant=spelling.setdefault(f"plant {each.plant.casefold()}", each.plant),
             group=spelling.setdefault(f"group {each.group.casefold()}", each.group),
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.rows import Counted
+from leafjax.data.geo import require_geo
 from leafjax.data.photos import Photo, Source, find_photos
 from leafjax.data.sample import Sample
 from leafjax.data.truth import find_truth
@@ -89,7 +90,8 @@ def autocount(
 def _in_plots(
     photos: Mapping[str, Photo], plots: Path, config: AutoCountConfig, folder: Path | None
 ) -> AutoCounted:
-    from leafjax.tasks.plot_counts import count_plots, open_field, views_of_plots  # the geo extra
+    require_geo()
+    from leafjax.tasks.plot_counts import count_plots, open_field, views_of_plots
 
     with open_field(photos, plots) as field, counting_into(folder, MODEL_FOLDER) as output:
         images, examples = views_of_plots(field, config.examples)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from leafjax.counting.rows import Counted
+from leafjax.data.geo import require_geo
 from leafjax.data.photos import Source, find_photos
 from leafjax.data.regions import read_layout
 from leafjax.errors import LeafjaxError
@@ -59,7 +60,8 @@ def count(
         part = f"part{shard[0]}of{shard[1]}"
 
     if plots is not None:
-        from leafjax.tasks.plot_counts import count_plots, open_field  # needs the geo extra
+        require_geo()
+        from leafjax.tasks.plot_counts import count_plots, open_field
 
         with open_field(photos, Path(plots)) as field, counting_into(folder) as output:
             count_plots(output, field, counter, name, zoom=scale)

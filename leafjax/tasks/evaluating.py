@@ -35,7 +35,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score the `test` rows, or with none all that the model has not seen. Returns the metrics."""
     counter, home = load_model(model), model_folder(model)
-    samples = read_samples(Path(data), images=images and Path(images), only_class=only_class)
+    samples = read_samples(data, images=images, only_class=only_class)
     if tests := [sample for sample in samples if sample.split == "test"]:
         log.info("Scoring the %d images that are marked test", len(tests))
     if not (dataset := labelled(check_samples(tests or samples))):

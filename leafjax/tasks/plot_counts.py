@@ -1,4 +1,4 @@
-"""Counting the plots of an orthomosaic."""
+"""Counting the plots of an orthomosaic. Importing this needs the geo extra."""
 
 import contextlib
 import dataclasses
@@ -11,10 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from leafjax.data.geo import require_geo
-
-require_geo()
 
 from leafjax.counting.plots import count_in_plots, survey
 from leafjax.counting.rows import Counted, counted

@@ -68,7 +68,7 @@ def train(
         raise LeafjaxError(f"{out} holds a model already. Choose another output folder.")
     if any((out / WORKDIR).glob("[!.]*")) and not is_our_output(out / WORKDIR):
         raise LeafjaxError(f"{out} holds a {WORKDIR} that leafjax did not write.")
-    samples = read_samples(Path(data), images=images and Path(images), only_class=only_class)
+    samples = read_samples(data, images=images, only_class=only_class)
     dataset = _usable(samples, data, resolution)
     split = make_split(dataset, _SPLIT, None)
     _summarise(dataset, held_out=len(samples) - sum(s.split != "test" for s in samples))

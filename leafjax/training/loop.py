@@ -56,9 +56,11 @@ def fit(
 
     Its intervals are calibrated there too.
     """
-    if isinstance(network, DRNConfig) and not any(s.points is not None and s.count for s in train):
+    needs_dots = isinstance(network, DRNConfig) or getattr(network, "places_points", False)
+    if needs_dots and not any(sample.points is not None and sample.count for sample in train):
         raise LeafjaxError(
-            "DRN needs dots and the data has only counts. Use a fused or MSR config."
+            "This model needs dots and the data has only counts. Use leafjax train, or a fused or "
+            "MSR config."
         )
     train, validation = (with_plants_located(part, network, config) for part in (train, validation))
     job = _Job(network, config, train, validation)

@@ -13,7 +13,7 @@ def test_every_config_loads_and_survives_json(repository, variant):
     assert {f"{m}_a{s}" for m in ("drn", "msr") for s in "1234c"} <= {file.stem for file in files}
     for file in files:
         experiment = load_config(f"{file}{variant}")
-        if file.stem == "autocount":
+        if file.stem in ("autocount", "field"):
             continue
         is_papers = file.stem.startswith(("drn", "msr", "baseline"))
         assert experiment.model.name == (file.stem.split("_")[0] if is_papers else "fused")

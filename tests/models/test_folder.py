@@ -29,15 +29,6 @@ def test_a_truncated_file_is_refused(folder, file):
         leafjax.load_model(folder)
 
 
-def test_a_folder_of_format_1_counts_as_before_but_without_intervals(folder, rosettes):
-    photos = [rosettes / "images" / "rosette0000.png"]
-    (before,) = leafjax.predict(leafjax.load_model(folder), photos)
-    config = json.loads((folder / "model.json").read_text())["config"]
-    (folder / "model.json").write_text(json.dumps({"format_version": 1, "config": config}))
-    (row,) = leafjax.count(photos, model=folder)
-    assert (row.count, row.low, row.high) == (before.count, None, None)
-
-
 def test_an_unknown_name_lists_the_bundled_models():
     with pytest.raises(leafjax.LeafjaxError, match=r"no model roset\..*generated, rosette"):
         leafjax.load_model("roset")

@@ -118,7 +118,7 @@ def test_counts_alone_train_a_field_model(crop, tmp_path):
         rows.append(f"{index}.png,{len(points)}")
         truths.append(len(points))
     (tmp_path / "counts.csv").write_text("\n".join(rows[:21]))
-    model = leafjax.train(tmp_path, tmp_path / "model", steps=120, kind="field").model
+    model = leafjax.train(tmp_path, tmp_path / "model", steps=60, kind="field").model
     counted = leafjax.count([tmp_path / f"{index}.png" for index in range(20, 26)], model=model)
     errors = np.subtract([row.count for row in counted], truths[20:])
     assert np.abs(errors).mean() < 0.6 * np.abs(np.subtract(truths[20:], np.mean(truths))).mean()

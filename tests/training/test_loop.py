@@ -59,8 +59,16 @@ def test_a_lengthened_run_at_a_steady_rate_equals_an_unbroken_one(tiny, fit, tmp
     assert list(losses[0]) == [1, 2, 3, 4, 5, 6]
 
 
-@pytest.mark.parametrize("name", ["fused", "drn", "msr", "baseline"])
-def test_every_model_learns(name, tiny, fit, photos, tmp_path):
+def test_the_fused_counter_learns_where_plants_and_leaves_are(tiny, fit, tmp_path):
+    steps = {"train__steps": 100, "train__validate_every": 100, "train__learning_rate": 3e-3}
+    fit(tiny("fused", **steps), tmp_path)
+    for term in ("heatmap_loss", "finder_loss"):
+        values = list(curve(tmp_path, f"train/{term}").values())
+        assert np.mean(values[-10:]) < 0.6 * np.mean(values[:10]), term
+
+
+@pytest.mark.parametrize("name", ["drn", "msr", "baseline"])
+def test_the_papers_models_learn(name, tiny, fit, photos, tmp_path):
     experiment = tiny(name, train__steps=150, train__validate_every=150, train__learning_rate=3e-3)
     model = fit(experiment, tmp_path)
     losses = list(curve(tmp_path, f"train/{'heatmap' if name == 'drn' else 'count'}_loss").values())
@@ -119,13 +127,14 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
     chex.assert_trees_all_equal(mended.variables, unbroken.variables)
 
 
-def test_fine_tuning_on_counts_alone_moves_the_counter_and_keeps_the_finder(fit, photos, tmp_path):
+def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(fit, photos, tmp_path):
     undotted = {dataclasses.replace(sample, points=None): photo for sample, photo in photos.items()}
-    experiment = preset("fused", "cpu").override({"train.steps": 2, "model.closeup.side": 32})
+    experiment = preset("fused", "cpu").override({"train.steps": 50, "train.warmup_steps": 5, "model.closeup.side": 48})
     before = load_model(experiment.train.start).variables["params"]
     after = fit(experiment, tmp_path / "a", undotted).variables["params"]
     chex.assert_trees_all_equal(after["finder"], jax.device_get(before["finder"]))
-    assert (after["head"]["density2"]["kernel"] != before["head"]["density2"]["kernel"]).any()
+    errors = list(curve(tmp_path / "a", "train/count_error").values())
+    assert np.mean(errors[-10:]) < 0.6 * np.mean(errors[:5])
     with pytest.raises(LeafjaxError, match="a trained model has to find its plant"):
         fit(experiment.override({"train.start": None}), tmp_path / "b", undotted)
     with pytest.raises(LeafjaxError, match="other layers"):
