@@ -52,11 +52,15 @@ def as_rgb(pixels: np.ndarray) -> Image:
     layers = pixels[..., None] if pixels.ndim == 2 else pixels
     if layers.ndim != 3 or layers.shape[2] not in (1, 3, 4) or not layers.size:
         raise LeafjaxError(f"an image needs the shape (height, width, 3), not {pixels.shape}")
-    if layers.dtype != np.uint8:
-        white = 65535 if layers.dtype.kind == "u" and layers.itemsize == 2 else 1
-        if not 0 <= layers.min() <= layers.max() <= white:
+    if layers.dtype.kind == "u" and layers.itemsize == 2:
+        # Many cameras fill only 12 of the 16 bits, which would pass for a black picture.
+        top = layers[..., :3].max()
+        shifts = [0 if top < 2**8 else 4 if top < 2**12 else 8] * 3 + [8]
+        layers = (layers >> np.array([[shifts[: layers.shape[2]]]], np.uint16)).astype(np.uint8)
+    elif layers.dtype != np.uint8:
+        if not 0 <= layers.min() <= layers.max() <= 1:
             raise LeafjaxError(f"an image of {pixels.dtype} needs values from 0 to 1; use uint8")
-        layers = (layers >> 8 if white > 1 else np.round(255 * layers)).astype(np.uint8)
+        layers = np.round(255 * layers).astype(np.uint8)
     if layers.shape[2] == 4:
         layers, alpha = layers[..., :3], layers[..., 3:]
         if np.ptp(alpha):  # what the user cannot see is not to be counted

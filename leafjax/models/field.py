@@ -105,7 +105,7 @@ class FieldCounter(nn.Module):
         everywhere = jnp.ones((1, *images.shape[1:3], 1), bool)
         stages = ResNet(self.config.backbone, self.dtype, name="backbone")(images, everywhere)
         del stages[1]
-        density, logits = Head(self.config.width, self.dtype, name="head")(stages)
+        density, logits = Head(self.config, self.dtype, name="head")(stages)
         if not self.config.places_points:
             # With no dots to pin it down, part of the count would end up in the padding.
             inside = (images != jnp.array([[[OUTSIDE]]])).any(axis=-1, keepdims=True)
@@ -116,12 +116,15 @@ class FieldCounter(nn.Module):
 class Head(nn.Module):
     """The density map counts. The heat map only serves as a second training signal."""
 
-    width: int
+    config: FieldConfig
     dtype: DTypeLike
 
     @nn.compact
     def __call__(self, stages: Pyramid) -> tuple[Array, Array]:
-        x = Decoder(self.width, self.dtype, name="decoder")(stages)[2]
-        x = nn.relu(nn.Conv(self.width // 2, (3, 3), dtype=self.dtype, name="fine")(x))
-        x = 3 * nn.Conv(2, (1, 1), kernel_init=nn.initializers.zeros, name="maps")(x)
+        width = self.config.width
+        x = Decoder(width, self.dtype, name="decoder")(stages)[2]
+        x = nn.relu(nn.Conv(width // 2, (3, 3), dtype=self.dtype, name="fine")(x))
+        # From zeros, the weak signal of a count alone would hardly reach the layers before.
+        start = nn.initializers.normal(0 if self.config.places_points else 0.1)
+        x = 3 * nn.Conv(2, (1, 1), kernel_init=start, name="maps")(x)
         return nn.softplus(x[..., 0] - 5), x[..., 1] - 3

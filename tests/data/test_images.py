@@ -4,7 +4,7 @@ import pytest
 
 from leafjax import LeafjaxError
 from leafjax.data import images
-from leafjax.data.images import encode_png, read_image
+from leafjax.data.images import as_rgb, encode_png, read_image
 from leafjax.data.masks import centres_of_marks
 
 PIXELS = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype=np.uint8)
@@ -48,3 +48,9 @@ def test_the_count_tells_touching_dots_from_one_thick_dot():
     marks[1, 1:3] = True
     assert centres_of_marks(marks, 2).tolist() == [[1.5, 1.5], [2.5, 1.5]]
     assert centres_of_marks(marks, 1).tolist() == [[2, 1.5]]
+
+
+@pytest.mark.parametrize("factor", [1, 16, 257])
+def test_16_bit_arrays_of_any_depth_give_the_same_picture(factor):
+    picture = np.random.default_rng(0).integers(256, size=(9, 9, 3), dtype=np.uint8)
+    np.testing.assert_array_equal(as_rgb(picture * np.uint16(factor)), picture)

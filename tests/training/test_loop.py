@@ -129,7 +129,9 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
 
 def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(fit, photos, tmp_path):
     undotted = {dataclasses.replace(sample, points=None): photo for sample, photo in photos.items()}
-    experiment = preset("fused", "cpu").override({"train.steps": 50, "train.warmup_steps": 5, "model.closeup.side": 48})
+    experiment = preset("fused", "cpu").override(
+        {"train.steps": 50, "train.warmup_steps": 5, "model.closeup.side": 48}
+    )
     before = load_model(experiment.train.start).variables["params"]
     after = fit(experiment, tmp_path / "a", undotted).variables["params"]
     chex.assert_trees_all_equal(after["finder"], jax.device_get(before["finder"]))
