@@ -16,6 +16,10 @@ FROM_IMAGENET: dict[str, Any] = {
 GPU = {"train.minutes": 3, "train.learning_rate": 1e-3, "train.warmup_steps": 300}
 CPU = {
     "train.steps": 3600,
+    "train.minutes": None,
+    "train.batch_size": 4,
+    "train.optimizer": "adam",
+    "train.backbone_rate_share": 0.5,
     "train.learning_rate": 7e-4,
     "train.warmup_steps": 150,
     "train.validate_every": 600,

@@ -88,7 +88,12 @@ def tiny(rosettes):
             "data.path": str(rosettes),
         }
         settings |= {
-            "fused": {"model.width": 8, "model.closeup.side": 32, "train.start": None},
+            "fused": {
+                "model.width": 8,
+                "model.closeup.side": 32,
+                "train.start": None,
+                "train.optimizer": "adam",
+            },
             "drn": {"model.width": 8, "model.level": 1},
             "msr": {"model.width": 8, "model.levels": (2, 3, 4)},
             "baseline": {"model.widths": (64, 32)},

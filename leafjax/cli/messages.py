@@ -1,6 +1,7 @@
 """Logging and exit statuses, the same for every command."""
 
 import contextlib
+import io
 import logging
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ class _AboveTheBar(logging.Handler):
 @contextlib.contextmanager
 def reporting() -> Iterator[None]:
     """Show leafjax's log, and end with a message and no traceback on what the user can mend."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger, handler = logging.getLogger("leafjax"), _AboveTheBar()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

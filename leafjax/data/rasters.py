@@ -26,6 +26,7 @@ LONGITUDE_LATITUDE = "OGC:CRS84"
 _CACHE_BYTES = 400_000_000
 """A striped file is decoded once if a row of tiles fits in here."""
 _SPECK = np.ones((15, 15), np.uint8)
+_FRINGE = np.ones((3, 3), np.uint8)
 _FULL_DETAIL = 0.25
 
 
@@ -96,9 +97,11 @@ class Raster:
             valid[place] = cv2.resize(has_data, shape, interpolation=cv2.INTER_NEAREST)
             # Many files mark no data by plain black or white, and a glint is no hole.
             black, white = (cv2.inRange(image, (level,) * 3, (level,) * 3) for level in (0, 255))
-            blank = (black > 0) | (white > 0) | ~valid
-            valid = cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_OPEN, _SPECK) == 0
-            if not valid.all():
+            blank = ((black > 0) | (white > 0) | ~valid)[place].view(np.uint8)
+            # Resizing leaves a fringe of the blank's colour around it.
+            blank = cv2.dilate(cv2.morphologyEx(blank, cv2.MORPH_OPEN, _SPECK), _FRINGE)
+            valid[place] = blank == 0
+            if blank.any():
                 image[~valid] = OUTSIDE
         return image, valid
 

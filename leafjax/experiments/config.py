@@ -95,9 +95,11 @@ _FUSED: dict[str, Any] = {
 }
 _FUSED_CPU: dict[str, Any] = {
     "model.backbone.frozen_level": 1,
-    "train.steps": 5000,
-    "train.batch_size": 4,
-    "train.learning_rate": 2e-4,
+    "train.steps": 700,
+    "train.batch_size": 8,
+    "train.learning_rate": 1e-3,
+    "train.warmup_steps": 30,
+    "train.validate_every": 350,
 }
 _FIELD: dict[str, Any] = {
     "train.steps": 20000,
@@ -127,8 +129,9 @@ _TRAVELLING_GPU: dict[str, Any] = {
     "train.augment.generated_scenes": 40000,
 }
 _TRAVELLING_CPU: dict[str, Any] = {
-    "train.steps": 10000,
-    "train.learning_rate": 6e-4,
+    "train.steps": 30000,
+    "train.minutes": 22,
+    "train.validate_every": 1000,
     "train.augment.generated_scenes": 12000,
 }
 

@@ -27,13 +27,14 @@ Kind = Literal["plant", "field"]
 
 _PHOTOS_TRIED = 12
 _MOST_LEAVES = 60
-_MOST_STEPS_A_PHOTO = {"plant": 80, "field": 120}
+_MOST_STEPS_A_PHOTO = {"plant": 30, "field": 120}
 """More would only learn a few photos by heart."""
 _LOW_RATE = 6e-4
 _WITH_FEW_PLANTS: dict[str, Any] = {
     # Generated scenes keep up what a few photos cannot teach: empty pots, trays and moss.
     "train.augment.generated_share": 0.2,
-    "train.validate_every": 200,
+    "train.learning_rate": _LOW_RATE,
+    "train.validate_every": 150,
 }
 
 

@@ -80,6 +80,10 @@ def read_series(
     unit = _UNITS.get(column or "", "day")
     times = [time * _DAYS.get(unit, 1) for time in in_days([parsed[text] for text in texts])]
 
+    if column in _DATES:  # a spreadsheet may have saved them as its own day numbers
+        first = min(times)
+        times = [time - first for time in times]
+
     plants = _plants(rows, times)
     observations = [
         Observation(
@@ -192,7 +196,7 @@ def _exif_times(rows: Sequence[Row], folder: Path) -> list[str]:
 def _plants(rows: Sequence[Row], times: Sequence[float]) -> list[str]:
     """In a tray, a name that several pots of one photo share is the tray's."""
     named = collections.Counter((row.cells["image"], row.text("plant")) for row in rows)
-    is_of_tray = any(number > 1 for number in named.values())
+    is_of_tray = "col" in rows[0].cells and max(named.values()) > 1
 
     def plant(row: Row) -> str:
         if (name := row.text("plant")) and not is_of_tray:

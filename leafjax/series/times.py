@@ -13,7 +13,9 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 Time = float | datetime.datetime
 
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-_NUMBER = re.compile(r"(?:[a-z]+[ _]?)?(-?\d+(?:[.,]\d+)?) ?(?:d|days?|das|dap|dat|dag)?")
+_NUMBER = re.compile(
+    r"(?:[a-z]+[ _]?)?(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?) ?(?:d|days?|das|dap|dat|dag)?"
+)
 _LARGEST_NUMBER = 100_000
 """Above a spreadsheet's day numbers, and below dates such as 240301."""
 _DATE = re.compile(r"(\d{1,4})[-/._: ](\d{1,2})[-/._: ](\d{4}|\d{1,2})(?!\d)(.*)")

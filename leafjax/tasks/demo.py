@@ -20,7 +20,8 @@ def demo(out: Path) -> list[tuple[Counted, int]]:
         rosette = generate_rosette(index, size=_SIZE)
         files.append(out / "photos" / f"generated{index + 1:02d}.png")
         truths.append(len(rosette.points))
-        if files[-1].exists() and not (out / "run.json").exists():
+        content, is_ours = encode_png(rosette.image), (out / "run.json").exists()
+        if files[-1].exists() and files[-1].read_bytes() != content and not is_ours:
             raise LeafjaxError(f"{files[-1]} is in the way. Choose another output folder.")
-        write_whole(files[-1], encode_png(rosette.image))
+        write_whole(files[-1], content)
     return list(zip(count(files, out), truths, strict=True))

@@ -111,9 +111,7 @@ def test_the_photos_choose_the_kind_of_counter(dotted_fields, tmp_path, labels):
 def test_counts_alone_train_a_field_model(crop, tmp_path):
     rows, truths = ["image,count"], []
     for index in range(26):
-        image, points = generate_field(
-            crop._replace(cover=0.05 * (index % 5)), index, (96, 96)
-        )
+        image, points = generate_field(crop._replace(cover=0.05 * (index % 5)), index, (96, 96))
         cv2.imwrite(str(tmp_path / f"{index}.png"), image[..., ::-1])
         rows.append(f"{index}.png,{len(points)}")
         truths.append(len(points))
