@@ -141,5 +141,5 @@ def dotted_fields(crop, tmp_path_factory):
 @pytest.fixture(scope="session")
 def field_model(dotted_fields, exit_status, tmp_path_factory):
     out = tmp_path_factory.mktemp("models") / "field"
-    assert exit_status("train", dotted_fields, "--out", out, "--steps=80", "--resolution=10") == 0
+    assert exit_status("train", dotted_fields, "--out", out, "--steps=120", "--resolution=10") == 0
     return out

@@ -38,6 +38,11 @@ def _density(config: FieldConfig, variables: Variables, pixels: jax.Array) -> ja
 
 def count_field(model: Model, image: Image, largest_tile: int = LARGEST_SIDE) -> Prediction:
     assert isinstance(model.config, FieldConfig)
+    return as_prediction(model.config, objects_in_photo(model, image, largest_tile))
+
+
+def objects_in_photo(model: Model, image: Image, largest_tile: int = LARGEST_SIDE) -> Objects:
+    assert isinstance(model.config, FieldConfig)
     if image.shape[0] * image.shape[1] * model.config.scale**2 > _MOST_WORKING_PIXELS:
         raise LeafjaxError(
             f"At the model's scale, a photo has over {_MOST_WORKING_PIXELS:,} pixels."
@@ -47,7 +52,7 @@ def count_field(model: Model, image: Image, largest_tile: int = LARGEST_SIDE) ->
     found = in_threads(lambda tile: find_objects(model, cut(small, tile)), tiles, threads=2)
     objects = join(tiles, list(found), small.shape)
     scale = np.array([image.shape[1::-1]]) / [small.shape[1::-1]]
-    return as_prediction(model.config, objects._replace(points=objects.points * scale))
+    return objects._replace(points=objects.points * scale)
 
 
 def find_objects(model: Model, pixels: Image) -> Objects:
@@ -55,7 +60,7 @@ def find_objects(model: Model, pixels: Image) -> Objects:
     config = model.config
     assert isinstance(config, FieldConfig)
     # Only the layers are compiled in, so that another scale needs no new code.
-    layers = config.model_copy(update={"scale": 1.0, "resolution": None})
+    layers = config.model_copy(update={"scale": 1.0, "resolution": None, "gain": 1.0})
     density = np.asarray(_density(layers, model.variables, pixels))
     if not np.isfinite(density).all():
         raise LeafjaxError("The model gives a count that is not finite.")
@@ -77,12 +82,16 @@ def _blocks(density: np.ndarray) -> Objects:
     return Objects((cells[:, ::-1] + 0.5) * _BLOCK * STRIDE, np.zeros(len(cells)), masses[*cells.T])
 
 
+def nearly_whole(masses: np.ndarray) -> np.ndarray:
+    """Drawn towards whole numbers, or many faint masses would pass for an object."""
+    return masses - np.sin(2 * np.pi * masses) / (2 * np.pi)
+
+
 def as_prediction(config: FieldConfig, objects: Objects) -> Prediction:
     if not config.places_points:
         total = float(objects.weights.sum())
         return Prediction(total, deviation=math.sqrt(max(total, 1)))
-    # Masses are drawn halfway to whole numbers, or many faint ones would pass for an object.
-    weights = objects.weights - np.sin(2 * np.pi * objects.weights) / (2 * np.pi)
+    weights = nearly_whole(config.gain * objects.weights)
     estimate, fractions = float(weights.sum()), weights % 1
     # Each doubtful object is a coin's toss, and a little is wrong with all alike.
     variance = float(np.sum(fractions * (1 - fractions))) + (0.02 * estimate) ** 2 + 0.05

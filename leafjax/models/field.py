@@ -43,6 +43,8 @@ class FieldConfig(NetworkConfig, frozen=True):
     """The side of a training example."""
     places_points: bool = True
     """False if it learned from counts alone, which say how many objects but not where."""
+    gain: PositiveFloat = 1.0
+    """On each object's mass. Training sets it so that the counts add up to the labelled ones."""
 
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
         return FieldCounter(self, dtype)

@@ -1,4 +1,4 @@
-"""After training: intervals from held-out errors, and the bounds of what is familiar."""
+"""After training: the count's gain, intervals from held-out errors, and what is familiar."""
 
 import contextlib
 import dataclasses
@@ -9,15 +9,19 @@ from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import stdtrit
 
 from leafjax.counting.closeups import apply
+from leafjax.counting.fields import nearly_whole, objects_in_photo
 from leafjax.counting.predict import predict_samples
 from leafjax.counting.prediction import Prediction
 from leafjax.data.identity import Fingerprint
+from leafjax.data.images import read_image
 from leafjax.data.pipeline import training_batches
 from leafjax.data.sample import Sample
 from leafjax.models.calibration import COVERAGE, Calibration
+from leafjax.models.field import FieldConfig
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
 from leafjax.threads import in_threads
@@ -28,6 +32,8 @@ log = logging.getLogger(__name__)
 _FAMILIAR_EXAMPLES = 2000
 _SHRINKAGE = 0.05
 _FAMILIAR_SHARE = 0.99
+_GAINS = (0.7, 1.4)
+_PIXELS_FOR_THE_GAIN = 40_000_000
 
 
 def calibrate(
@@ -39,6 +45,8 @@ def calibrate(
     limit = None
     if isinstance(model.config, FusedConfig):
         model, limit = _learn_the_familiar(model, config, train)
+    if isinstance(model.config, FieldConfig) and model.config.places_points:
+        model = _with_gain(model, train)
     predictions = list(predict_samples(model, validation))
     deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
     if deviations is None:
@@ -63,6 +71,32 @@ def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int
         return float(quantile * np.sqrt(np.mean(np.square(errors)))) if len(errors) > 1 else None
     rounds_wrong = [made.count != count for made, count in pairs]
     return float(np.sort(np.multiply(errors, rounds_wrong))[rank - 1]) + 1e-9
+
+
+def unbiased_gain(masses: np.ndarray, total: int) -> float:
+    """The factor that makes the masses count `total`. Sure objects hardly feel it."""
+
+    def misfit(gain: float) -> float:
+        # Where several fit about as well, the one nearest to 1 wins.
+        return (nearly_whole(gain * masses).sum() - total) ** 2 + total * (gain - 1) ** 2
+
+    return round(float(minimize_scalar(misfit, bounds=_GAINS).x), 3)
+
+
+def _with_gain(model: Model, train: Mapping[Sample, Fingerprint]) -> Model:
+    """Training windows are richer in objects than whole photos are, which biases the count."""
+    config = model.config
+    assert isinstance(config, FieldConfig)
+    pixels = sum(p.height * p.width * config.scale_for(s.resolution) ** 2 for s, p in train.items())
+    samples = list(train)[:: math.ceil(pixels / _PIXELS_FOR_THE_GAIN)]
+    placed = dataclasses.replace(model, variables=jax.device_put(model.variables))
+    found = in_threads(
+        lambda each: objects_in_photo(placed.at_resolution(each.resolution), read_image(each.file)),
+        samples,
+    )
+    masses = np.concatenate([objects.weights for objects in found])
+    gain = unbiased_gain(masses, max(1, sum(sample.count or 0 for sample in samples)))
+    return dataclasses.replace(placed, config=config.model_copy(update={"gain": gain}))
 
 
 def _learn_the_familiar(

@@ -65,6 +65,7 @@ def test_stray_points_and_broken_images_are_named_together(read, tmp_path):
 
 
 def test_counts_that_disagree_with_their_dots_are_kept_and_named(read, caplog):
+    caplog.set_level("WARNING", "leafjax")
     a, b, _ = read(
         counts="image,count\na.png,2\nb.JPG,4\nc.png,1\n", points="image,x,y\na.png,1,1\nc.png,1,1"
     )

@@ -59,7 +59,7 @@ def test_test_rows_are_never_opened_and_the_same_call_changes_nothing(
 ):
     data, out = (shutil.copytree(f, tmp_path / f.name) for f in (dotted_fields, field_model))
     (data / "images/9.png").write_text("not a picture")
-    leafjax.train(data, out, steps=80, resolution=10)
+    leafjax.train(data, out, steps=120, resolution=10)
     for name in ("weights.safetensors", "model.json"):
         assert (out / name).read_bytes() == (field_model / name).read_bytes()
 
@@ -69,7 +69,7 @@ def test_a_model_is_not_overwritten_by_another(field_model, dotted_fields, tmp_p
     with (data / "points.csv").open("a") as file:
         file.write("0.png,5,5\n")
     with pytest.raises(leafjax.LeafjaxError, match="other images or labels"):
-        leafjax.train(data, out, steps=80, resolution=10)
+        leafjax.train(data, out, steps=120, resolution=10)
     shutil.rmtree(out / "training")
     with pytest.raises(leafjax.LeafjaxError, match="holds a model already"):
         leafjax.train(data, out)

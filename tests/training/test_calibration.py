@@ -3,7 +3,7 @@ import pytest
 
 from leafjax.counting.prediction import Prediction
 from leafjax.models.calibration import Calibration
-from leafjax.training.calibration import conformal_deviations
+from leafjax.training.calibration import conformal_deviations, unbiased_gain
 
 
 def test_the_reach_by_hand():
@@ -15,6 +15,13 @@ def test_the_reach_by_hand():
     # Too few for ranks: 1.860 is Student's 95% point for 8 degrees of freedom.
     assert conformal_deviations(predictions[:8], [10] * 8) == pytest.approx(0.2 * 1.860, abs=1e-3)
     assert conformal_deviations(predictions[:1], [10]) is None
+
+
+def test_the_gain_mends_doubtful_masses_and_leaves_sure_ones_alone():
+    # A mass of 0.5 counts one half, so 0.625 has to be brought to that.
+    assert unbiased_gain(np.full(4000, 0.625), 2000) == pytest.approx(0.8, abs=0.002)
+    assert unbiased_gain(np.full(4000, 1.0), 4000) == pytest.approx(1, abs=0.002)
+    assert unbiased_gain(np.zeros(0), 10) == pytest.approx(1, abs=0.002)
 
 
 def test_an_interval_holds_whole_numbers_the_count_and_nothing_below_zero():
