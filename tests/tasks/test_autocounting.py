@@ -128,10 +128,14 @@ def test_wrong_hints_are_named(folder, tmp_path, exit_status, capsys, arguments,
 
 def test_the_papers_procedure_runs_through_train_and_evaluate(tmp_path, table):
     (tmp_path / "images").mkdir()
-    image, points = generate_field(CROP, 0, (200, 240))
+    # Of one colour, because the paper's classes part the light side of a head from the dark.
+    image = generate_field(CROP._replace(cover=0), 0, (200, 240))[0]
+    points = [(20 + 40 * column, 25 + 50 * row) for row, column in np.ndindex(4, 6)]
+    for index, point in enumerate(points):
+        cv2.circle(image, point, 8 + index % 4, (240, 130, 60), cv2.FILLED)
     PIL.Image.fromarray(image).save(tmp_path / "images/0.png")
     write_csv(tmp_path / "counts.csv", [("image", "count"), ("0.png", len(points))])
-    x, y = points[5] + [5, 0]
+    x, y = points[5]
     config = tmp_path / "pointed.py"
     config.write_text(
         "from leafjax.experiments.config import preset\n"
@@ -141,4 +145,4 @@ def test_the_papers_procedure_runs_through_train_and_evaluate(tmp_path, table):
     train.main([f"--config={config}", f"--data={tmp_path}", f"--workdir={tmp_path / 'run'}"])
     evaluate.main([f"--workdir={tmp_path / 'run'}"])
     first = table(tmp_path / "run/predictions.csv")[0]
-    assert int(first["count"]) == pytest.approx(int(first["true"]), rel=0.3)
+    assert int(first["count"]) == pytest.approx(int(first["true"]), rel=0.1)

@@ -128,9 +128,13 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
 
 
 def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(fit, photos, tmp_path):
-    undotted = {dataclasses.replace(sample, points=None): photo for sample, photo in photos.items()}
+    # Labelled by a rule that the starting model does not know.
+    undotted = {
+        dataclasses.replace(sample, points=None, count=sample.count + 6): photo
+        for sample, photo in photos.items()
+    }
     experiment = preset("fused", "cpu").override(
-        {"train.steps": 50, "train.warmup_steps": 5, "model.closeup.side": 48}
+        {"train.steps": 50, "train.warmup_steps": 5, "train.batch_size": 4}
     )
     before = load_model(experiment.train.start).variables["params"]
     after = fit(experiment, tmp_path / "a", undotted).variables["params"]
