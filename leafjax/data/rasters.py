@@ -99,9 +99,9 @@ class Raster:
             black, white = (cv2.inRange(image, (level,) * 3, (level,) * 3) for level in (0, 255))
             blank = ((black > 0) | (white > 0) | ~valid)[place].view(np.uint8)
             # Resizing leaves a fringe of the blank's colour around it.
-            blank = cv2.dilate(cv2.morphologyEx(blank, cv2.MORPH_OPEN, _SPECK), _FRINGE)
-            valid[place] = blank == 0
-            if blank.any():
+            holes = cv2.dilate(cv2.morphologyEx(blank, cv2.MORPH_OPEN, _SPECK), _FRINGE)
+            valid[place] = holes == 0
+            if holes.any():
                 image[~valid] = OUTSIDE
         return image, valid
 

@@ -44,7 +44,7 @@ class FieldConfig(NetworkConfig, frozen=True):
     places_points: bool = True
     """False if it learned from counts alone, which say how many objects but not where."""
     gain: PositiveFloat = 1.0
-    """On each object's mass. Training sets it so that the counts add up to the labelled ones."""
+    """On each object's mass. Training sets it from the validation photos' counts."""
 
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
         return FieldCounter(self, dtype)

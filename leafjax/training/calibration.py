@@ -33,7 +33,8 @@ _FAMILIAR_EXAMPLES = 2000
 _SHRINKAGE = 0.05
 _FAMILIAR_SHARE = 0.99
 _GAINS = (0.7, 1.4)
-_PIXELS_FOR_THE_GAIN = 40_000_000
+_GAIN_SPREAD, _VARIANCE_OF_AN_OBJECT = 0.15, 0.3
+"""How far from 1 a gain is expected to be, and how much chance there is in a total."""
 
 
 def calibrate(
@@ -46,7 +47,7 @@ def calibrate(
     if isinstance(model.config, FusedConfig):
         model, limit = _learn_the_familiar(model, config, train)
     if isinstance(model.config, FieldConfig) and model.config.places_points:
-        model = _with_gain(model, train)
+        model = _with_gain(model, validation)
     predictions = list(predict_samples(model, validation))
     deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
     if deviations is None:
@@ -74,21 +75,20 @@ def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int
 
 
 def unbiased_gain(masses: np.ndarray, total: int) -> float:
-    """The factor that makes the masses count `total`. Sure objects hardly feel it."""
+    """The likeliest factor, if the masses ought to count `total`. Few of them leave it near 1."""
 
     def misfit(gain: float) -> float:
-        # Where several fit about as well, the one nearest to 1 wins.
-        return (nearly_whole(gain * masses).sum() - total) ** 2 + total * (gain - 1) ** 2
+        error = nearly_whole(gain * masses).sum() - total
+        return error**2 / (_VARIANCE_OF_AN_OBJECT * total) + ((gain - 1) / _GAIN_SPREAD) ** 2
 
     return round(float(minimize_scalar(misfit, bounds=_GAINS).x), 3)
 
 
-def _with_gain(model: Model, train: Mapping[Sample, Fingerprint]) -> Model:
-    """Training windows are richer in objects than whole photos are, which biases the count."""
-    config = model.config
-    assert isinstance(config, FieldConfig)
-    pixels = sum(p.height * p.width * config.scale_for(s.resolution) ** 2 for s, p in train.items())
-    samples = list(train)[:: math.ceil(pixels / _PIXELS_FOR_THE_GAIN)]
+def _with_gain(model: Model, samples: Sequence[Sample]) -> Model:
+    """Training windows are richer in objects than whole photos are, which biases the count.
+
+    The training photos cannot show that bias, because the model has partly learned them by heart.
+    """
     placed = dataclasses.replace(model, variables=jax.device_put(model.variables))
     found = in_threads(
         lambda each: objects_in_photo(placed.at_resolution(each.resolution), read_image(each.file)),
@@ -96,7 +96,7 @@ def _with_gain(model: Model, train: Mapping[Sample, Fingerprint]) -> Model:
     )
     masses = np.concatenate([objects.weights for objects in found])
     gain = unbiased_gain(masses, max(1, sum(sample.count or 0 for sample in samples)))
-    return dataclasses.replace(placed, config=config.model_copy(update={"gain": gain}))
+    return dataclasses.replace(placed, config=model.config.model_copy(update={"gain": gain}))
 
 
 def _learn_the_familiar(

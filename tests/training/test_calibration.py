@@ -20,6 +20,7 @@ def test_the_reach_by_hand():
 def test_the_gain_mends_doubtful_masses_and_leaves_sure_ones_alone():
     # A mass of 0.5 counts one half, so 0.625 has to be brought to that.
     assert unbiased_gain(np.full(4000, 0.625), 2000) == pytest.approx(0.8, abs=0.002)
+    assert 0.85 < unbiased_gain(np.full(4, 0.625), 2) < 1
     assert unbiased_gain(np.full(4000, 1.0), 4000) == pytest.approx(1, abs=0.002)
     assert unbiased_gain(np.zeros(0), 10) == pytest.approx(1, abs=0.002)
 
