@@ -3,14 +3,21 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from typing import NamedTuple
 
 from leafjax.data.generated.fields import random_crop
 
 CROP = random_crop(200)._replace(radius=9.0, cover=0.05, touching=0.0, hollow=0.0)
 _BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
+# A process inherits its parent's peak memory, so a small one stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stderr=sys.stdout)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak, file=sys.stderr)
+sys.exit(status)
+"""
 
 
 class Measured(NamedTuple):
@@ -21,15 +28,9 @@ class Measured(NamedTuple):
 
 def python(*arguments: object, **environment: str) -> Measured:
     command = [sys.executable, *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, stdout=output, stderr=output, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        text = output.read()
-    if status:
-        sys.exit(f"{command} failed:\n{text}")
-    return Measured(seconds, usage.ru_maxrss * _BYTES_A_UNIT / 1e9, text)
+    launch = [sys.executable, "-c", _LAUNCHER, *command]
+    run = subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment)
+    if run.returncode:
+        sys.exit(f"{command} failed:\n{run.stdout}")
+    seconds, peak = map(float, run.stderr.split())
+    return Measured(seconds, peak * _BYTES_A_UNIT / 1e9, run.stdout)
