@@ -26,6 +26,7 @@ import leafjax
 from leafjax.data.pipeline import training_batches
 from leafjax.experiments.config import Experiment, preset
 from leafjax.experiments.runs import training_data
+from leafjax.models.convolution import WITH_EIGEN
 from leafjax.training.start import first_weights
 from leafjax.training.step import make_loss, make_optimizer, make_step, replicate, shard
 
@@ -51,7 +52,7 @@ def ours(experiment: Experiment) -> tuple[Work, Work]:
     )
     batches = iter(stream)
     batch = jax.device_put(next(batches)[1])
-    apply = jax.jit(lambda variables, batch: network.run(variables, batch, dtype)["count"])
+    apply = jax.jit(lambda *given: network.run(*given, dtype)["count"], compiler_options=WITH_EIGEN)
     step = make_step(make_loss(network, dtype), make_optimizer(config))
 
     def train() -> None:

@@ -10,12 +10,13 @@ from leafjax.counting.peaks import find_peaks
 from leafjax.counting.prediction import Prediction
 from leafjax.data.canvas import canvas_shape, pad, resize
 from leafjax.data.sample import Image
+from leafjax.models.convolution import WITH_EIGEN
 from leafjax.models.folder import Model
 from leafjax.models.inputs import Outputs
 from leafjax.models.network import NetworkConfig, Variables
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jax.jit, static_argnums=0, compiler_options=WITH_EIGEN)
 def forward(
     config: NetworkConfig, variables: Variables, images: jax.Array, extents: jax.Array
 ) -> Outputs:

@@ -6,6 +6,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from leafjax.models.convolution import Conv
 from leafjax.models.padding import Pyramid
 
 
@@ -17,7 +18,7 @@ class Decoder(nn.Module):
 
     @nn.compact
     def __call__(self, stages: Pyramid) -> Pyramid:
-        conv = functools.partial(nn.Conv, self.width, dtype=self.dtype)
+        conv = functools.partial(Conv, self.width, dtype=self.dtype)
         pyramid: Pyramid = {}
         for level in sorted(stages, reverse=True):
             x = conv((1, 1), name=f"lateral{level}")(stages[level])

@@ -6,6 +6,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from leafjax.models.convolution import Conv
 from leafjax.models.padding import Mask, Pyramid, at_level
 
 
@@ -16,7 +17,7 @@ class FPN(nn.Module):
 
     @nn.compact
     def __call__(self, stages: Pyramid, mask: Mask) -> Pyramid:
-        conv = functools.partial(nn.Conv, self.width, dtype=self.dtype)
+        conv = functools.partial(Conv, self.width, dtype=self.dtype)
         top = max(stages)
         pyramid = {}
 

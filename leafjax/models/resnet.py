@@ -9,6 +9,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, UInt8
 from pydantic import Field
 
+from leafjax.models.convolution import Conv
 from leafjax.models.padding import FeatureMap, Mask, Pyramid, at_level
 from leafjax.settings import Settings
 
@@ -42,7 +43,7 @@ class ConvNorm(nn.Module):
     @nn.compact
     def __call__(self, x: FeatureMap) -> Array:
         window, padding = (self.size, self.size), self.size // 2
-        x = nn.Conv(self.width, window, self.stride, padding, use_bias=False, dtype=self.dtype)(x)
+        x = Conv(self.width, window, self.stride, padding, use_bias=False, dtype=self.dtype)(x)
         scale = self.variable("frozen", "scale", jnp.ones, (1, 1, 1, self.width)).value
         shift = self.variable("frozen", "shift", jnp.zeros, (1, 1, 1, self.width)).value
         return (x * scale + shift).astype(self.dtype)

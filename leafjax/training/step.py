@@ -1,5 +1,6 @@
 """The pure training step, run on all local devices."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 import optax
 from jax.typing import DTypeLike
 
+from leafjax.models.convolution import WITH_EIGEN
 from leafjax.models.inputs import Batch
 from leafjax.models.network import NetworkConfig, Variables
 from leafjax.training.config import TrainConfig
@@ -87,7 +89,12 @@ def make_step(
         metrics |= {"gradient_norm": optax.tree.norm(gradients)}
         return TrainState(params, optimizer_state), metrics
 
-    return jax.pmap(step, "devices", in_axes=(None, None, 0, None), out_axes=None, donate_argnums=0)
+    on_all = functools.partial(
+        jax.pmap, step, "devices", in_axes=(None, None, 0, None), out_axes=None
+    )
+    if jax.default_backend() == "cpu" and jax.process_count() == 1:
+        return jax.jit(on_all(), donate_argnums=0, compiler_options=WITH_EIGEN)  # pmap takes none
+    return on_all(donate_argnums=0)
 
 
 def replicate(tree: Any) -> Any:
