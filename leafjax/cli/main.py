@@ -1,6 +1,7 @@
 """The `leafjax` command: each subcommand calls its Python function and says how it went."""
 
 import collections
+import gc
 import os
 import shlex
 import sys
@@ -29,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Read when JAX is imported. Compiling takes longer than counting a hundred photos.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    gc.set_threshold(100_000)  # the imports alone would set off hundreds of collections
     commands = _count, _autocount, _train, _evaluate, _convert, _growth, _demo
     with reporting():
         by_name: dict[str, Any] = {command.__name__[1:]: command for command in commands}

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import expit
 
 from leafjax.counting import flags
 from leafjax.counting.peaks import find_peaks
@@ -68,7 +67,7 @@ def find_plants(model: Model, image: Image, side: int) -> list[Sighting]:
     top, left = (side - height) // 2, (side - width) // 2
     canvas[top : top + height, left : left + width] = thumbnail
     outputs = apply(model, "find", canvas)
-    peaks, scores = find_peaks(expit(outputs["plant_logits"]))
+    peaks, scores = find_peaks(np.exp(-np.logaddexp(0, -outputs["plant_logits"])))
     scale = max(image.shape[:2]) / side
     sightings: list[Sighting] = []
     for (x, y), score in zip(peaks.tolist(), scores.tolist(), strict=True):

@@ -6,7 +6,7 @@ import math
 import cv2
 import jax
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # loads its parts when they are first used
 
 from leafjax.counting.peaks import find_peaks
 from leafjax.counting.prediction import Prediction
@@ -70,7 +70,9 @@ def find_objects(model: Model, pixels: Image) -> Objects:
     if not len(peaks):
         return NO_OBJECTS
     cells = np.argwhere(density > 1e-3)
-    _, nearest = KDTree(peaks).query(cells[:, ::-1] + 0.5, distance_upper_bound=_REACH)
+    _, nearest = scipy.spatial.KDTree(peaks).query(
+        cells[:, ::-1] + 0.5, distance_upper_bound=_REACH
+    )
     masses = np.bincount(nearest, density[*cells.T], len(peaks) + 1)[:-1]
     return Objects(peaks * STRIDE, np.minimum(heights * np.minimum(masses, 1), 1) ** 0.5, masses)
 

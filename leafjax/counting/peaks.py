@@ -1,8 +1,8 @@
 """Points from a heat map."""
 
+import cv2
 import numpy as np
 from jaxtyping import Float
-from scipy import ndimage
 
 from leafjax.data.sample import Points
 
@@ -13,9 +13,10 @@ def find_peaks(
     heatmap: Float[np.ndarray, "height width"],
 ) -> tuple[Points, Float[np.ndarray, " points"]]:
     """The local maxima in cells and their heights, highest first. A plateau gives one point."""
-    is_peak = (heatmap == ndimage.maximum_filter(heatmap, 3)) & (heatmap >= FAINTEST_PEAK)
+    highest_near = cv2.dilate(heatmap, np.ones((3, 3), np.uint8))
+    is_peak = (heatmap == highest_near) & (heatmap >= FAINTEST_PEAK)
     rows, columns = np.nonzero(is_peak)
-    plateau = ndimage.label(is_peak, np.ones((3, 3)))[0][rows, columns] - 1
+    plateau = cv2.connectedComponents(is_peak.view(np.uint8))[1][rows, columns] - 1
     _, first, sizes = np.unique(plateau, return_index=True, return_counts=True)
 
     logs = np.log(np.maximum(np.pad(heatmap, 1, mode="reflect"), FAINTEST_PEAK / 2))

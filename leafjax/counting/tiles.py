@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # loads its parts when they are first used
 
 from leafjax.data.sample import Image, Points
 from leafjax.models.inputs import OUTSIDE
@@ -75,7 +75,9 @@ def join(tiles: Sequence[Tile], found: Sequence[Objects], shape: tuple[int, ...]
     owner = np.repeat(np.arange(len(owned)), [len(each.points) for each in owned])
     objects = Objects(*map(np.concatenate, zip(*owned, strict=True)))
 
-    first, second = KDTree(objects.points).query_pairs(_LEEWAY + 1, output_type="ndarray").T
+    first, second = (
+        scipy.spatial.KDTree(objects.points).query_pairs(_LEEWAY + 1, output_type="ndarray").T
+    )
     single = np.ones(len(owner), bool)
     single[second[owner[first] != owner[second]]] = False
     objects = objects.where(single)

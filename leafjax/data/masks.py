@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
+import scipy  # loads its parts when they are first used
 from jaxtyping import Bool, Int
-from scipy import ndimage
 
 from leafjax.data.images import open_upright
 from leafjax.data.sample import Points
@@ -34,7 +34,7 @@ def read_instances(path: Path) -> Labels:
     values = np.unique(labels[labels > 0])
     if len(values) > _MOST_COLOURS and labels.max() >= 2**16:
         raise ValueError("it has too many colours to be a mask")
-    return ndimage.label(labels, np.ones((3, 3)))[0] if len(values) == 1 else labels
+    return scipy.ndimage.label(labels, np.ones((3, 3)))[0] if len(values) == 1 else labels
 
 
 def encode_labels(labels: Labels, shape: tuple[int, ...]) -> tuple[str, bytes]:
@@ -65,7 +65,7 @@ def centres_of_marks(marks: Bool[np.ndarray, "height width"], count: int | None)
     """One point for each blob, or for each pixel if the count shows that dots merely touch."""
     if marks.sum() == count:
         return np.argwhere(marks)[:, ::-1] + 0.5
-    return centres_of_labels(ndimage.label(marks, np.ones((3, 3)))[0])
+    return centres_of_labels(scipy.ndimage.label(marks, np.ones((3, 3)))[0])
 
 
 def longer_side(labels: Labels) -> float | None:
