@@ -4,5 +4,5 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 python -c "import jax; jax.devices('gpu')"
-python -m pytest tests/test_gpu.py
+python -m pytest --numprocesses=0 tests/test_gpu.py
 python benchmarks/against_pytorch.py

@@ -34,8 +34,11 @@ def test_a_scale_brings_smaller_objects_to_the_models_size(field_model, crop):
 def test_tiled_and_whole_images_agree(field_model, crop):
     model, image = leafjax.load_model(field_model), generate_field(crop, 52, (500, 640))[0]
     whole, tiled = (count_field(model, image, side) for side in (2048, 128))
-    assert tiled.count == whole.count > 80
-    assert KDTree(tiled.points).query(whole.points)[0].max() < 1
+    # Unrounded, because a total near one half may round either way. A lost head weighs 1.
+    assert whole.count > 80
+    assert tiled.estimate == pytest.approx(whole.estimate, abs=0.3)
+    for first, second in (tiled, whole), (whole, tiled):
+        assert KDTree(first.peaks).query(second.peaks[second.scores > 0.5])[0].max() < 1
 
 
 def test_evaluation_scores_the_test_rows_alone(
