@@ -130,7 +130,7 @@ _TRAVELLING_GPU: dict[str, Any] = {
 }
 _TRAVELLING_CPU: dict[str, Any] = {
     "train.steps": 30000,
-    "train.minutes": 22,
+    "train.minutes": 32,
     "train.validate_every": 1000,
     "train.augment.generated_scenes": 12000,
 }
