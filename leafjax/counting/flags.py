@@ -69,4 +69,4 @@ def is_rival(other: Plant, main: Plant) -> bool:
 
 
 def is_wide(count: int, low: int, high: int) -> bool:
-    return high - low > max(3, 0.35 * count)
+    return high - low > max(1, min(count / 2, 3), 0.35 * count)
