@@ -5,10 +5,9 @@ import dataclasses
 import io
 import math
 import re
+import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-
-import charset_normalizer
 
 from leafjax.data.images import IMAGE_SUFFIXES
 from leafjax.errors import LeafjaxError
@@ -123,10 +122,11 @@ def read_headerless_counts(path: Path) -> list[Row]:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MOST_TABLE_BYTES:
         raise LeafjaxError(f"{path} is larger than {MOST_TABLE_BYTES:,} bytes.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise LeafjaxError(f"{path} is not a text table. Save it as CSV (UTF-8).")
-    return str(text)
+    if zipfile.is_zipfile(path):
+        raise LeafjaxError(f"{path} is a workbook or an archive. Save it as CSV (UTF-8).")
+    from bs4 import UnicodeDammit  # slow to import, and counting needs no table
+
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def column_name(cell: str) -> str:

@@ -28,10 +28,17 @@ def test_spreadsheet_habits_give_the_clean_result(tmp_path, content):
     assert read_points(tmp_path, content) == [("é.png", 1.5, 2)]
 
 
+def test_rare_characters_in_utf_8_are_not_taken_for_another_encoding(tmp_path):
+    assert (
+        read_points(tmp_path, "image,x,y\n" + "骇扒疚紧骇,1,2\n" * 4) == [("骇扒疚紧骇", 1, 2)] * 4
+    )
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("", "no header line"),
+        (b"PK\x05\x06" + bytes(18), "is a workbook"),
         ("image,x\na,1\n", "no header line"),
         ("image,x,y,X\na,1,2,3\n", "more than one x"),
         ("image,x,y\n\na,one,2\n", "line 3: x 'one' is not a plain number"),
@@ -43,7 +50,7 @@ def test_spreadsheet_habits_give_the_clean_result(tmp_path, content):
         ("image;x;y\na;1.234;2\na;0,5;2\n", "thousands"),
         ("image;x;y\na;1.234;2\n", "thousands"),
         ("image;x;y\na;1;2.000\n", "thousands"),
-        (bytes(range(256)) * 9, "not a text table|no header"),
+        (bytes(range(256)) * 9, "no header"),
     ],
 )
 def test_faults_name_their_cause(tmp_path, content, cause):
