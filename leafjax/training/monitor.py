@@ -43,12 +43,16 @@ class Monitor:
 
     def validated(self, step: int, metrics: Mapping[str, float]) -> None:
         self._draw("validation", step, metrics)
-        pace = (time.monotonic() - self._start) / max(self._share - self._first_share, 1e-9)
-        left = tqdm.format_interval(pace * (1 - self._share))
         log.info(
-            "Step %d: validation loss %.3f, count error %.2f; %s left",
-            *(step, metrics["loss"], metrics["count_error"], left),
+            "Step %d: validation loss %.3f, count error %.2f%s",
+            *(step, metrics["loss"], metrics["count_error"], self._time_left()),
         )
+
+    def _time_left(self) -> str:
+        if self._share <= self._first_share:  # no step has shown the pace yet
+            return ""
+        pace = (time.monotonic() - self._start) / (self._share - self._first_share)
+        return f"; {tqdm.format_interval(pace * (1 - self._share))} left"
 
     def _draw(self, part: str, step: int, metrics: Mapping[str, float]) -> None:
         for name, value in metrics.items():
