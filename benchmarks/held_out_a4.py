@@ -34,10 +34,7 @@ def main(model: str, folder: Path, fold: str) -> None:
     files = [folder / "images" / name for name in truth]
     with tempfile.TemporaryDirectory() as scratch:
         singly = {row.image: row.count for row in leafjax.count(files, scratch, model=model)}
-        metadata = Path(scratch, "plants.csv")
-        lines = (f"{name},{row['plant']},{row['frame']}" for name, row in truth.items())
-        metadata.write_text("\n".join(["image,plant,frame", *lines]))
-        plants = leafjax.growth(scratch, metadata=metadata).plants
+        plants = leafjax.growth(scratch, metadata=folder / "counts.csv").plants
     smoothed = {
         seen.image: fitted.value
         for plant in plants
