@@ -5,7 +5,6 @@ import dataclasses
 import io
 import math
 import re
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -122,11 +121,12 @@ def read_headerless_counts(path: Path) -> list[Row]:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MOST_TABLE_BYTES:
         raise LeafjaxError(f"{path} is larger than {MOST_TABLE_BYTES:,} bytes.")
-    if zipfile.is_zipfile(path):
-        raise LeafjaxError(f"{path} is a workbook or an archive. Save it as CSV (UTF-8).")
     from bs4 import UnicodeDammit  # slow to import, and counting needs no table
 
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text[:100]:
+        raise LeafjaxError(f"{path} is a workbook, or no plain text. Save it as CSV (UTF-8).")
+    return text
 
 
 def column_name(cell: str) -> str:

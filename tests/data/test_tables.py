@@ -50,7 +50,9 @@ def test_rare_characters_in_utf_8_are_not_taken_for_another_encoding(tmp_path):
         ("image;x;y\na;1.234;2\na;0,5;2\n", "thousands"),
         ("image;x;y\na;1.234;2\n", "thousands"),
         ("image;x;y\na;1;2.000\n", "thousands"),
-        (bytes(range(256)) * 9, "no header"),
+        (bytes(range(256)) * 9, "Save it as CSV"),
+        (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504), "is a workbook"),
+        ("image,x,y\na,1,2\n".encode("utf-16-le"), "Save it as CSV"),
     ],
 )
 def test_faults_name_their_cause(tmp_path, content, cause):
