@@ -57,17 +57,19 @@ def _autocount(out: Path, **arguments: Any) -> None:
 
 
 def _train(out: Path, **arguments: Any) -> None:
-    _sum_up_scores(leafjax.train(out=out, **arguments).metrics, "validation photos", out)
+    _sum_up_scores(leafjax.train(out=out, **arguments).metrics, "validation photo", out)
     print(f"Count with it: leafjax count PHOTOS --model {shlex.quote(str(out))} --out RESULTS")
 
 
 def _evaluate(out: Path, **arguments: Any) -> None:
-    _sum_up_scores(leafjax.evaluate(out=out, **arguments), "photos", out)
+    _sum_up_scores(leafjax.evaluate(out=out, **arguments), "photo", out)
 
 
-def _sum_up_scores(metrics: Mapping[str, Any], images: str, out: Path) -> None:
-    print(f"On {metrics['n']} {images}: {_scores(metrics)}.")
-    print(f"Always guessing the mean gives an MAE of {metrics['guessing_the_mean']['mae']:.2f}.")
+def _sum_up_scores(metrics: Mapping[str, Any], image: str, out: Path) -> None:
+    number, guessing = metrics["n"], metrics["guessing_the_mean"]["mae"]
+    print(f"On {number} {image}{'s' * (number != 1)}: {_scores(metrics)}.")
+    verdict = ", so the model does no better on these" if metrics["mae"] >= guessing else ""
+    print(f"Always guessing the mean gives an MAE of {guessing:.2f}{verdict}.")
     print(f"Open {out / 'report.html'} to see the worst.")
 
 

@@ -25,6 +25,8 @@ _HEIGHT_OF_ONE = 0.17
 _BLOCK = 4
 _REACH = 5
 """In cells. Density farther from any peak is haze, and does not add up to objects."""
+_FEW_OBJECTS = 10
+"""So many show their usual mass half as well as a great many."""
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -89,11 +91,25 @@ def nearly_whole(masses: np.ndarray) -> np.ndarray:
     return masses - np.sin(2 * np.pi * masses) / (2 * np.pi)
 
 
+def _levelled(masses: np.ndarray) -> np.ndarray:
+    """Where all plants are large, each looks a little like a pair. The usual one is not."""
+    singles = masses[(masses > 0.5) & (masses < 1.5)]
+    excess = np.median(singles) - 1 if len(singles) else 0
+    return masses / (1 + max(excess, 0) * len(singles) / (len(singles) + _FEW_OBJECTS))
+
+
+def shares_of_the_count(config: FieldConfig, masses: np.ndarray) -> np.ndarray:
+    """For all the objects of one photo or plot."""
+    if config.firm:
+        return nearly_whole(nearly_whole(config.gain * _levelled(masses)))
+    return nearly_whole(config.gain * masses)
+
+
 def as_prediction(config: FieldConfig, objects: Objects) -> Prediction:
     if not config.places_points:
         total = float(objects.weights.sum())
         return Prediction(total, deviation=math.sqrt(max(total, 1)))
-    weights = nearly_whole(config.gain * objects.weights)
+    weights = shares_of_the_count(config, objects.weights)
     estimate, fractions = float(weights.sum()), weights % 1
     # Each doubtful object is a coin's toss, and a little is wrong with all alike.
     variance = float(np.sum(fractions * (1 - fractions))) + (0.02 * estimate) ** 2 + 0.05

@@ -35,6 +35,8 @@ class AugmentConfig(Settings, frozen=True):
     """How many different ones there are. Each takes about 50 kB in the cache folder."""
     transplanted_share: float = Field(default=0.0, ge=0, le=1)
     """The share of real plants that get a generated background. For the fused counter only."""
+    twin_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of dots that get another object laid beside them. For the field counter only."""
 
 
 NO_AUGMENTATION = AugmentConfig(warped_share=0, zoom=0, flips=False)

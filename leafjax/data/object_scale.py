@@ -12,8 +12,9 @@ from leafjax.data.sample import Image, Points, Sample
 
 _WORKING_SPACING = 34.0
 """Pixels between neighbours: enough to tell them apart, and no more time than that needs."""
-_LEAST_RADIUS = 4.0
-"""Small objects that stand far apart must stay visible all the same."""
+_LEAST_RADIUS = 18.0
+"""Objects that stand far apart must keep the texture that tells them from look-alikes."""
+_ZOOMS = (0.1, 0.4)
 _SCALES = (0.02, 2.0)
 _RINGS = np.geomspace(0.01, 1, 25)
 """In units of the spacing."""
@@ -42,10 +43,29 @@ def object_scale(samples: Sequence[Sample], factors: Sequence[float]) -> float:
     return float(f"{np.clip(scale, *_SCALES):.2g}")
 
 
+def zoom_range(samples: Sequence[Sample], factors: Sequence[float]) -> float:
+    """As wide as the photos' spacings differ. More would hide that a pair is larger than one."""
+    spacings = [
+        factor * _usual_gap(sample.points)
+        for sample, factor in zip(samples, factors, strict=True)
+        if sample.points is not None and len(sample.points) > 1
+    ]
+    return round(float(np.clip(np.std(np.log(spacings or [1])), *_ZOOMS)), 2)
+
+
+def neighbour_gaps(points: Points) -> np.ndarray:
+    """Each point's distance to the nearest other."""
+    return KDTree(points).query(points, 2)[0][:, 1]
+
+
+def _usual_gap(points: Points) -> float:
+    return max(1.0, float(np.median(neighbour_gaps(points))))
+
+
 def _spacing(image: Image, sample: Sample) -> float:
     """The usual distance to the nearest neighbour; from a count, that of a loose scatter."""
     if sample.points is not None and len(sample.points) > 1:
-        return max(1.0, float(np.median(KDTree(sample.points).query(sample.points, 2)[0][:, 1])))
+        return _usual_gap(sample.points)
     return 0.5 * math.sqrt(image.shape[0] * image.shape[1] / max(sample.count or 0, 1))
 
 

@@ -102,14 +102,17 @@ _FUSED_CPU: dict[str, Any] = {
     "train.validate_every": 350,
 }
 _FIELD: dict[str, Any] = {
+    "model.firm": True,
     "train.steps": 20000,
     "train.minutes": 20,
     "train.learning_rate": 2e-3,
     "train.backbone_rate_share": 0.35,
     "train.warmup_steps": 40,
     "train.validate_every": 500,
+    "train.keep_last": True,
     "train.augment.warped_share": 0.6,
     "train.augment.camera": 0.3,
+    "train.augment.twin_share": 0.15,
     "split.validation_share": 0.15,
 }
 _TRAVELLING: dict[str, Any] = {

@@ -11,7 +11,7 @@ import numpy as np
 from leafjax.counting import flags
 from leafjax.counting.predict import predict
 from leafjax.counting.prediction import Prediction
-from leafjax.data.object_scale import object_scale
+from leafjax.data.object_scale import object_scale, zoom_range
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.config import Experiment, preset
@@ -30,6 +30,7 @@ _MOST_LEAVES = 60
 _MOST_STEPS_A_PHOTO = {"plant": 30, "field": 120}
 """More would only learn a few photos by heart."""
 _LOW_RATE = 6e-4
+_WITH_COUNTS_ALONE: dict[str, Any] = {"train.learning_rate": _LOW_RATE, "train.keep_last": False}
 _WITH_FEW_PLANTS: dict[str, Any] = {
     # Generated scenes keep up what a few photos cannot teach: empty pots, trays and moss.
     "train.augment.generated_share": 0.2,
@@ -78,8 +79,14 @@ def _for_fields(train: Dataset, model: Model | None) -> Experiment:
     scale = object_scale(samples, factors)
     log.info("The objects are counted in tiles, at %.2g times the photos' size", scale)
     dotted = any(sample.points is not None and sample.count for sample in samples)
-    changes = {"model.scale": scale, "model.resolution": resolution, "model.places_points": dotted}
-    return experiment.override(changes | ({} if dotted else {"train.learning_rate": _LOW_RATE}))
+    changes = {
+        "model.scale": scale,
+        "model.resolution": resolution,
+        "model.places_points": dotted,
+        "model.firm": True,  # also where the starting model was not
+        "train.augment.zoom": zoom_range(samples, factors),
+    }
+    return experiment.override(changes | ({} if dotted else _WITH_COUNTS_ALONE))
 
 
 def fitted_to_counts(experiment: Experiment, dataset: Dataset) -> Experiment:

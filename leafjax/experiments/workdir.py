@@ -39,14 +39,12 @@ def run_folder(workdir: Path, fold: int | None) -> Path:
 def claim(workdir: Path, experiment: Experiment, dataset: Dataset, *, writes: bool = True) -> None:
     """Record the experiment, unless the workdir holds the work of another one."""
     data_digest = digest(dataset)
-    has_record = (workdir / _RECORD_FILE).exists()
-    has_work = any(workdir.glob("*/checkpoints/*")) or any(workdir.glob(f"*/{MODEL_FOLDER}"))
-    if has_record or has_work:
+    if (workdir / _RECORD_FILE).exists() or has_work(workdir):
         earlier, earlier_digest = _read_record(workdir)
         changes = _changes(earlier, experiment)
         if earlier_digest != data_digest:
             changes.append("it had other images or labels")
-        if changes and has_work:
+        if changes and has_work(workdir):
             raise LeafjaxError(
                 f"{workdir} was made with another config: {'; '.join(changes)}. "
                 "Nothing was changed. Choose another folder."
@@ -61,6 +59,10 @@ def claim(workdir: Path, experiment: Experiment, dataset: Dataset, *, writes: bo
 
 def read_experiment(workdir: Path) -> Experiment:
     return _read_record(workdir)[0]
+
+
+def has_work(workdir: Path) -> bool:
+    return any(workdir.glob("*/checkpoints/*")) or any(workdir.glob(f"*/{MODEL_FOLDER}"))
 
 
 def write_split(folder: Path, split: Split, dataset: Dataset) -> None:

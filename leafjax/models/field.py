@@ -45,6 +45,8 @@ class FieldConfig(NetworkConfig, frozen=True):
     """False if it learned from counts alone, which say how many objects but not where."""
     gain: PositiveFloat = 1.0
     """On each object's mass. Training sets it from the validation photos' counts."""
+    firm: bool = False
+    """Whether masses are levelled within a photo, and drawn to whole numbers twice over."""
 
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
         return FieldCounter(self, dtype)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.spatial import KDTree
 
+from leafjax.data.object_scale import neighbour_gaps
 from leafjax.data.sample import Points
 
 _PCK_SHARE = 0.1
@@ -42,7 +42,7 @@ def pck_radius(true: Points, plant_side: float | None, image_side: int) -> float
 
 def neighbour_radius(true: Points) -> float | None:
     """For fields: half the median distance between neighbours. None with under two points."""
-    return float(np.median(KDTree(true).query(true, 2)[0][:, 1])) / 2 if len(true) > 1 else None
+    return float(np.median(neighbour_gaps(true))) / 2 if len(true) > 1 else None
 
 
 def point_f1(images: Sequence[Matches]) -> float:

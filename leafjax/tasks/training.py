@@ -17,11 +17,19 @@ from leafjax.data.photos import is_our_output
 from leafjax.data.sample import Sample
 from leafjax.data.splits import SplitConfig, make_split
 from leafjax.errors import LeafjaxError
+from leafjax.experiments.config import Experiment
 from leafjax.experiments.dataset import Dataset, labelled
 from leafjax.experiments.evaluation import evaluate
 from leafjax.experiments.planning import Kind, fitted_to_counts, plan
 from leafjax.experiments.runs import train_runs
-from leafjax.experiments.workdir import MODEL_FOLDER, SPLIT_FILE, read_run, run_folder
+from leafjax.experiments.workdir import (
+    MODEL_FOLDER,
+    SPLIT_FILE,
+    has_work,
+    read_experiment,
+    read_run,
+    run_folder,
+)
 from leafjax.models.folder import MODEL_FILES, Model, load_model, save_model
 from leafjax.report.results import FILES
 from leafjax.tasks.folder import open_output
@@ -75,6 +83,8 @@ def train(
 
     source = None if start is None else start if isinstance(start, str) else str(Path(start))
     experiment = plan({sample: dataset[sample] for sample in split.train}, source, kind)
+    if has_work(out / WORKDIR):
+        experiment = _as_begun(experiment, read_experiment(out / WORKDIR))
     budget = max(_TRAINING_SHARE * minutes - _OTHER_MINUTES, minutes / 2)
     length = {"train.minutes": None, "train.steps": steps} if steps else {"train.minutes": budget}
     where = {
@@ -98,6 +108,17 @@ def train(
         )
         folder.publish({"scored": "validation"})
     return Trained(model, metrics)
+
+
+def _as_begun(planned: Experiment, begun: Experiment) -> Experiment:
+    """A run keeps its plan where the user asks for the same, though a later release plans anew."""
+
+    def asked(each: Experiment) -> tuple[object, ...]:
+        return each.model.name, each.model.resolution_known, each.train.start
+
+    if asked(planned) != asked(begun):
+        return planned
+    return begun.override({"train.steps": planned.train.steps})
 
 
 def _usable(samples: list[Sample], data: PathLike, resolution: float | None) -> Dataset:

@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import stdtrit
+from scipy.special import huber, stdtrit
 
 from leafjax.counting.closeups import apply
-from leafjax.counting.fields import nearly_whole, objects_in_photo
+from leafjax.counting.fields import as_prediction, objects_in_photo
 from leafjax.counting.predict import predict_samples
 from leafjax.counting.prediction import Prediction
+from leafjax.counting.tiles import Objects
 from leafjax.data.identity import Fingerprint
 from leafjax.data.images import read_image
 from leafjax.data.pipeline import training_batches
@@ -32,9 +32,9 @@ log = logging.getLogger(__name__)
 _FAMILIAR_EXAMPLES = 2000
 _SHRINKAGE = 0.05
 _FAMILIAR_SHARE = 0.99
-_GAINS = (0.7, 1.4)
-_GAIN_SPREAD, _VARIANCE_OF_AN_OBJECT = 0.15, 0.3
-"""How far from 1 a gain is expected to be, and how much chance there is in a total."""
+GAINS = np.arange(60, 141) / 100
+_GAIN_SPREAD, _VARIANCE_OF_AN_OBJECT = 0.2, 0.3
+"""How far from 1 a gain is expected to be, and how much chance there is in a count."""
 
 
 def calibrate(
@@ -47,8 +47,9 @@ def calibrate(
     if isinstance(model.config, FusedConfig):
         model, limit = _learn_the_familiar(model, config, train)
     if isinstance(model.config, FieldConfig) and model.config.places_points:
-        model = _with_gain(model, validation)
-    predictions = list(predict_samples(model, validation))
+        model, predictions = _with_gain(model, validation)
+    else:
+        predictions = list(predict_samples(model, validation))
     deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
     if deviations is None:
         log.warning("One validation image is too few for 90% intervals")
@@ -74,29 +75,36 @@ def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int
     return float(np.sort(np.multiply(errors, rounds_wrong))[rank - 1]) + 1e-9
 
 
-def unbiased_gain(masses: np.ndarray, total: int) -> float:
-    """The likeliest factor, if the masses ought to count `total`. Few of them leave it near 1."""
+def unbiased_gains(estimates: np.ndarray, counts: np.ndarray) -> tuple[int, np.ndarray]:
+    """The likeliest of `GAINS`, given a row of the photos' estimates under each of them.
 
-    def misfit(gain: float) -> float:
-        error = nearly_whole(gain * masses).sum() - total
-        return error**2 / (_VARIANCE_OF_AN_OBJECT * total) + ((gain - 1) / _GAIN_SPREAD) ** 2
+    Also the likeliest without each photo in turn. Both are indices. Few objects leave them near 1.
+    """
+    errors = (estimates - counts[None]) / np.sqrt(_VARIANCE_OF_AN_OBJECT * (counts[None] + 1))
+    misfits = huber(1, errors)  # so that one odd photo does not set the gain of all
+    total = misfits.sum(axis=1) + 0.5 * ((GAINS - 1) / _GAIN_SPREAD) ** 2
+    return int(total.argmin()), (total[:, None] - misfits).argmin(axis=0)
 
-    return round(float(minimize_scalar(misfit, bounds=_GAINS).x), 3)
 
-
-def _with_gain(model: Model, samples: Sequence[Sample]) -> Model:
+def _with_gain(model: Model, samples: Sequence[Sample]) -> tuple[Model, list[Prediction]]:
     """Training windows are richer in objects than whole photos are, which biases the count.
 
     The training photos cannot show that bias, because the model has partly learned them by heart.
+    Each photo is predicted with the others' gain, or its error would flatter the intervals.
     """
+    config = model.config
+    assert isinstance(config, FieldConfig)
     placed = dataclasses.replace(model, variables=jax.device_put(model.variables))
-    found = in_threads(
-        lambda each: objects_in_photo(placed.at_resolution(each.resolution), read_image(each.file)),
-        samples,
-    )
-    masses = np.concatenate([objects.weights for objects in found])
-    gain = unbiased_gain(masses, max(1, sum(sample.count or 0 for sample in samples)))
-    return dataclasses.replace(placed, config=model.config.model_copy(update={"gain": gain}))
+
+    def look(sample: Sample) -> Objects:
+        return objects_in_photo(placed.at_resolution(sample.resolution), read_image(sample.file))
+
+    found = list(in_threads(look, samples))
+    configs = [config.model_copy(update={"gain": gain}) for gain in GAINS.tolist()]
+    estimates = np.array([[as_prediction(c, each).estimate for each in found] for c in configs])
+    best, without = unbiased_gains(estimates, np.array([sample.count or 0 for sample in samples]))
+    predictions = [as_prediction(configs[i], each) for i, each in zip(without, found, strict=True)]
+    return dataclasses.replace(placed, config=configs[best]), predictions
 
 
 def _learn_the_familiar(

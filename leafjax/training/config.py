@@ -38,6 +38,9 @@ class TrainConfig(Settings, frozen=True):
     """Steps between validations, each with a checkpoint. None means one epoch."""
     validate_start: bool = False
     """Whether the starting weights compete too, so that fine-tuning cannot end up worse."""
+    keep_last: bool = False
+    """Whether, of the trained weights, only the last compete. A few validation images tend to
+    favour early and timid ones."""
     patience: PositiveInt = 50
     """Stop after this many validations without gain."""
     plateau: PositiveInt = 10

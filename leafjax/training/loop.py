@@ -193,6 +193,8 @@ class _Job:
         metrics = _finite(means, f"in the validation at step {progress.step}")
         (metrics["loss"],) = cluster.largest(metrics["loss"])  # hosts may round differently
         monitor.validated(progress.step, metrics)
+        if self.config.keep_last and 0 < self.share_done(progress) < 1:
+            return weights, progress
         if progress.is_beaten_by(metrics["loss"]):
             weights = weights._replace(best=params)
         return weights, progress.after_validation(metrics["loss"], self.config)

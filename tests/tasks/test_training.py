@@ -67,6 +67,17 @@ def test_test_rows_are_never_opened_and_the_same_call_changes_nothing(
         assert (out / name).read_bytes() == (field_model / name).read_bytes()
 
 
+def test_a_run_keeps_its_plan_when_a_later_release_would_plan_otherwise(
+    field_model, dotted_fields, tmp_path, monkeypatch
+):
+    out = shutil.copytree(field_model, tmp_path / "model")
+    monkeypatch.setattr("leafjax.experiments.planning.object_scale", lambda *_: 0.123)
+    leafjax.train(dotted_fields, out, steps=120, resolution=10)
+    assert (out / "model.json").read_bytes() == (field_model / "model.json").read_bytes()
+    with pytest.raises(leafjax.LeafjaxError, match="resolution was 10"):
+        leafjax.train(dotted_fields, out, steps=120, resolution=20)
+
+
 def test_a_model_is_not_overwritten_by_another(field_model, dotted_fields, tmp_path):
     data, out = (shutil.copytree(f, tmp_path / f.name) for f in (dotted_fields, field_model))
     with (data / "points.csv").open("a") as file:

@@ -3,7 +3,7 @@ import pytest
 
 from leafjax.counting.prediction import Prediction
 from leafjax.models.calibration import Calibration
-from leafjax.training.calibration import conformal_deviations, unbiased_gain
+from leafjax.training.calibration import GAINS, conformal_deviations, unbiased_gains
 
 
 def test_the_reach_by_hand():
@@ -17,12 +17,23 @@ def test_the_reach_by_hand():
     assert conformal_deviations(predictions[:1], [10]) is None
 
 
-def test_the_gain_mends_doubtful_masses_and_leaves_sure_ones_alone():
-    # A mass of 0.5 counts one half, so 0.625 has to be brought to that.
-    assert unbiased_gain(np.full(4000, 0.625), 2000) == pytest.approx(0.8, abs=0.002)
-    assert 0.85 < unbiased_gain(np.full(4, 0.625), 2) < 1
-    assert unbiased_gain(np.full(4000, 1.0), 4000) == pytest.approx(1, abs=0.002)
-    assert unbiased_gain(np.zeros(0), 10) == pytest.approx(1, abs=0.002)
+def gains(at_gain_one, counts):
+    best, without = unbiased_gains(GAINS[:, None] * np.array([at_gain_one]), np.array(counts))
+    return GAINS[best], GAINS[without].tolist()
+
+
+def test_the_gain_mends_a_bias_as_far_as_the_objects_prove_it():
+    assert gains([2500, 5000], [2000, 4000]) == (0.8, [0.8, 0.8])
+    assert 0.85 < gains([2.5], [2])[0] < 1
+    assert gains([0], [10])[0] == 1
+
+
+def test_one_odd_photo_hardly_moves_the_gain():
+    assert gains([100] * 9 + [200], [100] * 10)[0] >= 0.98  # their totals would give 0.91
+
+
+def test_a_photo_has_no_say_in_the_gain_that_its_error_is_taken_under():
+    assert gains([2500, 2000], [2000, 2400])[1] == [1.2, 0.8]
 
 
 def test_an_interval_holds_whole_numbers_the_count_and_nothing_below_zero():

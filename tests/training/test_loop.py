@@ -100,6 +100,17 @@ def test_early_stopping_returns_the_best_weights(tiny, fit, tmp_path, monkeypatc
     )
 
 
+def test_keeping_the_last_weights_passes_over_better_validations_before(
+    tiny, fit, tmp_path, monkeypatch, caplog
+):
+    rising, finite = iter(range(1, 99)), loop._finite
+    monkeypatch.setattr(loop, "_finite", lambda *given: finite(*given) | {"loss": next(rising)})
+    with caplog.at_level(logging.INFO, "leafjax"):
+        fit(tiny(train__steps=6, train__keep_last=True), tmp_path)
+    assert "Step 2: validation" in caplog.text
+    assert "Best: step 6," in caplog.text
+
+
 def test_a_plateau_halves_the_rate():
     progress, factors = Progress(), []
     for error in (5, 6, 6, 4, 4, 4, 4, 4):
