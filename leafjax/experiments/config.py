@@ -38,6 +38,8 @@ class Experiment(Settings, frozen=True):
         augment = self.train.augment
         if self.model.name != "fused" and (augment.generated_share or augment.transplanted_share):
             raise ValueError("only the fused counter trains on generated plants and backgrounds")
+        if self.model.name != "field" and augment.twin_share:
+            raise ValueError("only the field counter trains on twins")
         return self
 
 
