@@ -46,6 +46,7 @@ def test_the_plain_preset_is_the_papers_setting():
         ({"train.batch_size": 0}, "train.batch_size.*greater than 0"),
         ({"model.input.long_side": 100}, "long_side is less"),
         ({"train.augment.generated_share": 0.5}, "only the fused counter"),
+        ({"train.augment.twin_share": 0.5}, "only the field counter"),
         ({"model.width": "wide"}, "width.*integer"),
     ],
 )
