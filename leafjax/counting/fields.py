@@ -25,6 +25,8 @@ _HEIGHT_OF_ONE = 0.17
 _BLOCK = 4
 _REACH = 5
 """In cells. Density farther from any peak is haze, and does not add up to objects."""
+_MAYBE_ONE, _MAYBE_TWO = 0.6, 1.35
+"""Masses at even odds. The network gives look-alikes too much, and pairs too little."""
 _FEW_OBJECTS = 10
 """So many show their usual mass half as well as a great many."""
 
@@ -100,9 +102,11 @@ def _levelled(masses: np.ndarray) -> np.ndarray:
 
 def shares_of_the_count(config: FieldConfig, masses: np.ndarray) -> np.ndarray:
     """For all the objects of one photo or plot."""
-    if config.firm:
-        return nearly_whole(nearly_whole(config.gain * _levelled(masses)))
-    return nearly_whole(config.gain * masses)
+    if not config.firm:
+        return nearly_whole(config.gain * masses)
+    masses = config.gain * _levelled(masses)
+    evened = np.interp(masses, (0, _MAYBE_ONE, 1, _MAYBE_TWO, 2), (0, 0.5, 1, 1.5, 2))
+    return nearly_whole(nearly_whole(np.where(masses < 2, evened, masses)))
 
 
 def as_prediction(config: FieldConfig, objects: Objects) -> Prediction:
