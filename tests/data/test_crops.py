@@ -33,7 +33,7 @@ def test_a_windows_dots_are_on_its_objects_and_none_is_left_out(spacing, twin_sh
         )
         whole = (stats[:, :2] > 0).all(axis=1) & (stats[:, :2] + stats[:, 2:4] < 96).all(axis=1)
         gaps = np.linalg.norm(centres[whole][:, None] + 0.5 - points[None], axis=-1)
-        assert gaps.min(axis=1).max(initial=0) < 0.5
+        assert gaps.min(axis=1).max() < 0.5
         assert batch.counts == ((points > 0) & (points < 96)).all(axis=1).sum()
 
 
