@@ -39,10 +39,14 @@ def write_json(path: Path, value: object) -> None:
     write_whole(path, as_json(value))
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
-    write_whole(path, text.getvalue())
+    return text.getvalue()
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    write_whole(path, as_csv(rows))
 
 
 def _as_text(cell: object) -> object:

@@ -9,11 +9,13 @@ from leafjax.data.sample import Points
 from leafjax.data.views import Plant
 
 UNREADABLE = "unreadable"
+UNSUITABLE = "unsuitable for the model"
 NO_DATA = "outside the data"
 SOME_DATA = "partly outside the data"
 NO_ORGANS = "no separate organs"
 DOUBTFUL_CLASS = "unlike separate organs"
 OFF_GRID = "plants outside the grid"
+UNCERTAIN_POSITION = "uncertain position"
 UNFAMILIAR = "unlike the training data"
 SEVERAL = "several plants"
 CUT_OFF = "cut off by the frame"
@@ -22,11 +24,13 @@ UNCERTAIN = "uncertain"
 
 MEANINGS = {
     UNREADABLE: "The file is broken or is no image, so it has no count.",
+    UNSUITABLE: "The model cannot count this photo, so it has no count.",
     NO_DATA: "Most of the plot is off the raster or on no-data, so it has no count.",
     SOME_DATA: "The count and the area are those of the part with data.",
     NO_ORGANS: "Nothing here looks like separate organs, so there is no count.",
     DOUBTFUL_CLASS: "The chosen class was counted, but its objects may not be organs.",
     OFF_GRID: "The stated grid does not hold all the plants, so rows and columns may be wrong.",
+    UNCERTAIN_POSITION: "The tray's grid could not be fixed, so rows and columns may be wrong.",
     UNFAMILIAR: "The model saw nothing like this, so its count and interval may be far off.",
     SEVERAL: "Only the most prominent plant was counted. A whole tray needs --tray.",
     CUT_OFF: "Leaves outside the photo cannot be counted.",
@@ -34,6 +38,8 @@ MEANINGS = {
     UNCERTAIN: "The interval is wide.",
 }
 """In order of gravity."""
+POSITION_DOUBTS = (OFF_GRID, UNCERTAIN_POSITION)
+"""A row with one of these may be of another pot than it says."""
 
 _LEAF_TIP = 1.2
 """At least this much farther from the plant's centre than the leaf's middle."""

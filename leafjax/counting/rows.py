@@ -4,7 +4,6 @@ import dataclasses
 
 import numpy as np
 
-from leafjax.counting import flags
 from leafjax.counting.prediction import Prediction
 from leafjax.data.sample import Points
 
@@ -33,7 +32,7 @@ class Counted:
     attributes: dict[str, object] | None = dataclasses.field(default=None, repr=False)
     """The plot's own, from its file."""
     error: str | None = None
-    """Why the photo could not be read."""
+    """Why the photo could not be read or counted."""
 
     @property
     def detected(self) -> int | None:
@@ -56,7 +55,3 @@ def counted(name: str, made: Prediction) -> Counted:
     areas = (None, None) if made.segments is None else made.segments[1:]
     scores = None if made.scores is None else made.scores[: made.count]
     return Counted(name, made.count, made.low, made.high, made.flags, made.points, scores, *areas)
-
-
-def unreadable(name: str, error: Exception) -> Counted:
-    return Counted(name, flags=(flags.UNREADABLE,), error=str(error))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import PIL.Image
 
+from leafjax.data.photos import Photo
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
 
@@ -27,9 +28,9 @@ def with_resolution(sample: Sample, *, required: bool = True) -> Sample:
     return dataclasses.replace(sample, resolution=ground_resolution(sample.file, required=required))
 
 
-def ground_resolution(file: Path, *, required: bool = True) -> float | None:
+def ground_resolution(file: Photo, *, required: bool = True) -> float | None:
     """Millimetres to a pixel, if the file is a GeoTIFF."""
-    if file.suffix.lower() not in (".tif", ".tiff"):
+    if not isinstance(file, Path) or file.suffix.lower() not in (".tif", ".tiff"):
         return None
     with PIL.Image.open(file) as picture:
         if _GEO_KEYS_TAG not in getattr(picture, "tag_v2", ()):

@@ -1,5 +1,6 @@
 """The photos among whatever files, folders and arrays a user names."""
 
+import hashlib
 import logging
 import os
 import re
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from leafjax.data.images import is_image
+from leafjax.data.images import as_rgb, is_image, read_image
+from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError, raise_if_any
 
 log = logging.getLogger(__name__)
@@ -53,6 +55,21 @@ def find_photos(sources: Source | Iterable[Source]) -> dict[str, Photo]:
         where = ", ".join(map(str, paths)) or "an empty list"
         raise LeafjaxError(f"Found no JPEG, PNG, TIFF, WebP or BMP photos in {where}.")
     return photos
+
+
+def pixels_of(photo: Photo) -> Image:
+    return read_image(photo) if isinstance(photo, Path) else as_rgb(photo)
+
+
+def digest_of(photo: Photo) -> bytes:
+    """Changes with the photo's content, and takes no decoding."""
+    if isinstance(photo, np.ndarray):
+        return hashlib.sha256(repr((photo.shape, photo.dtype)).encode() + photo.tobytes()).digest()
+    try:
+        with photo.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise LeafjaxError(f"cannot read {photo}: {error.strerror}") from error
 
 
 def photos_below(folder: Path) -> Iterator[Path]:

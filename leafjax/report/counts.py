@@ -1,7 +1,6 @@
 """The tables and the page that a count leaves."""
 
 import collections
-import itertools
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +18,6 @@ FILES = ("counts.csv", "points.csv", "report.html")
 _COLUMNS = ("image", "count", "low", "high", "detected", "flag")
 _PLOT_COLUMNS = ("area_m2", "per_m2")
 _MOST_BARS = 48
-_MOST_TRAY_MAPS = 24
 
 
 class Card(NamedTuple):
@@ -77,23 +75,12 @@ def _page(cards: Sequence[Card], **given: Any) -> str:
             cards,
             key=lambda card: min(map(gravity.__getitem__, card[0].flags), default=len(gravity)),
         ),
-        trays=_tray_maps(rows),
         **given,
         median=statistics.median(counts) if counts else None,
         bars=_bars(counts),
         flagged=sum(bool(row.flags) for row in rows),
         reasons=[(flag, raised[flag], MEANINGS[flag]) for flag in MEANINGS if raised[flag]],
     )
-
-
-def _tray_maps(rows: Sequence[Counted]) -> dict[str, list[list[Counted]]]:
-    """The first few trays' pots, row by row."""
-    pots = (row for row in rows if row.row is not None)
-    trays = itertools.islice(itertools.groupby(pots, lambda pot: pot.image), _MOST_TRAY_MAPS)
-    return {
-        name: [list(line) for _, line in itertools.groupby(tray, lambda pot: pot.row)]
-        for name, tray in trays
-    }
 
 
 def _bars(counts: Sequence[int]) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ import numpy as np
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.rows import Counted
 from leafjax.data.geo import require_geo
-from leafjax.data.photos import Photo, Source, find_photos
+from leafjax.data.photos import Photo, Source, find_photos, pixels_of
 from leafjax.data.sample import Sample
 from leafjax.data.truth import find_truth
 from leafjax.errors import LeafjaxError
@@ -23,7 +23,7 @@ from leafjax.report.classes import ClassView, class_views, size_chart
 from leafjax.scoring.results import Result, score
 from leafjax.tasks.folder import MODEL_FOLDER
 from leafjax.tasks.output import METRICS_FILE, Output, counting_into
-from leafjax.tasks.photo_counts import count_photos, pixels_of
+from leafjax.tasks.photo_counts import count_photos
 from leafjax.threads import in_threads
 from leafjax.unlabelled.choice import SMALLEST_SIDE, Readers
 from leafjax.unlabelled.fit import fit

@@ -14,6 +14,7 @@ from leafjax.models.folder import Model, load_model
 from leafjax.models.fused import FusedConfig
 from leafjax.tasks.output import counting_into
 from leafjax.tasks.photo_counts import count_photos
+from leafjax.tasks.tray_counts import count_trays
 
 _SCALES = (0.01, 8)
 
@@ -68,6 +69,10 @@ def count(
         return output.rows
     with counting_into(folder, part=part) as output:
         output.begin(counter, name, tray=layout and layout._asdict(), scale=scale)
-        count_photos(output, photos, counter, tray=layout, zoom=scale)
-        output.finish({"photos": len(photos)}, fields=is_field)
+        sections = {}
+        if layout is None:
+            count_photos(output, photos, counter, zoom=scale)
+        else:
+            sections = count_trays(output, photos, counter, layout)
+        output.finish({"photos": len(photos)}, fields=is_field, **sections)
     return output.rows
