@@ -79,3 +79,75 @@ def test_an_oversized_table_is_refused(tmp_path, monkeypatch):
 def test_the_challenges_table_keeps_its_first_row(tmp_path, top):
     (tmp_path / "A1.csv").write_text(top + "p1_rgb.png; 15\np2_rgb.png;0\n")
     assert [r.whole_number("count") for r in read_headerless_counts(tmp_path / "A1.csv")] == [15, 0]
+
+
+def read_cells(tmp_path, content, *required):
+    (tmp_path / "t.csv").write_text(content)
+    return [list(row.cells.values()) for row in read_table(tmp_path / "t.csv", required)]
+
+
+@pytest.mark.parametrize("word", ["none", "NA", "Na", "-", "SD", "max", "Total", "nan", "mean"])
+@pytest.mark.parametrize(
+    ("header", "rest"),
+    [("treatment,image,count", "a.jpg,4"), ("dose,row,col", "7,9"), ("image,x,y", "7,9")],
+)
+def test_words_are_kept_as_typed(tmp_path, caplog, word, header, rest):
+    path, first = tmp_path / "t.csv", header.split(",")[0]
+    path.write_text(f"{header}\n{word},{rest}\n5,1,2\n10,2,2\n{word},{rest}\n")
+    assert [row.text(first) for row in read_table(path, [first])] == [word, "5", "10", word]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("data", "below"),
+    [
+        ("image,count\na.jpg,4\nb.jpg,7\n", "Total:,12\n"),
+        ("image,count\na,4\nb,7\n", "Sum,11\nMax,7\n"),
+        ("image;count\na;4\nb;7\n", "\nAverage;5,5\nSD;2,12\n"),
+        ("treatment,image,count\nSD,a,4\nLD,b,7\n", "SD,,2.12\n"),
+        (" ,X,Y\n1,2,4\n2,4,8\n", "Mean,3,6\nSD,1.414,2.828\nMin,2,4\nMax,4,8\n"),
+        ("Label,X,Y\n,2,4\n,4,8\n", "Mean,3,6\nSD,1.414,2.828\nMin,2,4\nMax,4,8\n"),
+        (" ,Label,X,Y\n1,,2,4\n2,,4,8\n", ",Mean,3,6\n,SD,1.414,2.828\n"),
+        ("image,count\na,4\nb,7\n", "\ufeffImage,Count\n"),
+    ],
+)
+def test_lines_that_are_no_data_are_passed_over_aloud(tmp_path, caplog, data, below):
+    key = "count" if "count" in data else "x"
+    clean = read_cells(tmp_path, data, key)
+    assert len(clean) == 2
+    assert not caplog.text
+    assert read_cells(tmp_path, data + below, key) == clean
+    assert "passed over line" in caplog.text
+
+
+def test_a_missing_number_is_reported_and_a_word_is_refused(tmp_path, caplog):
+    assert read_points(tmp_path, "image,x,y\nNA,NaN,#N/A\n") == [("NA", None, None)]
+    assert "line 2: no number for x" in caplog.text
+    for word in "-", "none":
+        with pytest.raises(LeafjaxError, match="is not a plain number"):
+            read_points(tmp_path, f"image,x,y\na,{word},1\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a.jpg,1,2\nimage,x,y\nz.jpg,1,2\n", "line 1: a row stands above the header"),
+        ("image,x,y\na,1,2\nimage,y,x\nb,2,1\n", "line 3: a second header"),
+        ('image,x,y,note\na,1,2,"big\nb,1,2,\nc,1,2,\n', "line 2: a quotation mark"),
+    ],
+)
+def test_rows_that_would_be_lost_are_refused(tmp_path, content, cause):
+    with pytest.raises(LeafjaxError, match=cause):
+        read_points(tmp_path, content)
+
+
+def test_a_note_may_have_several_lines(tmp_path):
+    content = 'image,x,y,note\na,1,2,"big,\nand dry"\n,,,\nb,3,4,\n'
+    assert read_points(tmp_path, content) == [("a", 1, 2), ("b", 3, 4)]
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_file_is_read_quietly(tmp_path, caplog, content):
+    (tmp_path / "a.txt").write_bytes(content)
+    assert tables.read_text(tmp_path / "a.txt") == ""
+    assert not caplog.text
