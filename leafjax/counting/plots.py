@@ -33,8 +33,8 @@ class Survey(NamedTuple):
     """In the raster's pixels."""
     overview: np.ndarray
     """A small RGB copy of what was read, with a fourth channel that is 0 where there is no data."""
-    shrink: float
-    """From the raster's pixels to the overview's."""
+    shrink: np.ndarray
+    """From the raster's (x, y) to the overview's."""
 
 
 class PlotCount(NamedTuple):
@@ -46,9 +46,10 @@ class PlotCount(NamedTuple):
 def survey(model: Model, raster: Raster, plots: Sequence[Plot], remember: Remember) -> Survey:
     """Reads only the tiles that touch a plot."""
     scale, find = _finder(model)
-    shape = tuple(max(1, math.floor(side * scale)) for side in raster.dataset.shape)
+    shape = tuple(np.maximum(raster.size_at(scale), 1)[::-1].tolist())
+    scales = scale * raster.stretch[None]
     tiles = tiles_of(shape)
-    corners = np.array(tiles, float) / scale
+    corners = np.array(tiles, float) / np.tile(scales, 2)
     boxes = shapely.box(*corners[:, :2].T, *(corners[:, :2] + corners[:, 2:]).T)
     touched = shapely.STRtree(boxes).query([plot.outline for plot in plots], "intersects")[1]
     tiles = [tiles[index] for index in np.unique(touched)]
@@ -66,7 +67,7 @@ def survey(model: Model, raster: Raster, plots: Sequence[Plot], remember: Rememb
         in_threads(look, tiles, 3), total=len(tiles), unit="tile", disable=None, leave=False
     )
     objects = join(tiles, list(found), shape)
-    return Survey(objects._replace(points=objects.points / scale), overview, scale / step)
+    return Survey(objects._replace(points=objects.points / scales), overview, scales / step)
 
 
 def _finder(model: Model) -> tuple[float, Callable[[Image, np.ndarray], Objects]]:

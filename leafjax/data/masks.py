@@ -9,7 +9,7 @@ import PIL.Image
 import scipy  # loads its parts when they are first used
 from jaxtyping import Bool, Int
 
-from leafjax.data.images import open_upright
+from leafjax.data.images import JPEG_SUFFIXES, open_upright
 from leafjax.data.sample import Points
 
 Labels = Int[np.ndarray, "height width"]
@@ -28,7 +28,7 @@ def read_labels(path: Path) -> Labels:
 
 def read_instances(path: Path) -> Labels:
     """As `read_labels`, but in a mask of one colour each blob is an object."""
-    if path.suffix.lower() in (".jpg", ".jpeg"):
+    if path.suffix.lower() in JPEG_SUFFIXES:
         raise ValueError("a JPEG cannot be a mask")
     labels = read_labels(path)
     values = np.unique(labels[labels > 0])

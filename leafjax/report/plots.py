@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import shapely
 
 from leafjax.counting.plots import Survey
 from leafjax.counting.rows import Counted
 from leafjax.data.plots import Plot
-from leafjax.report.pictures import Picture, data_address, jpeg, shrunk
+from leafjax.report.pictures import Picture, data_address, jpeg
 
 _PLOT_SIDE, _MAP_SIDE = 900, 1600
 _MARGIN = 0.04
@@ -54,10 +55,12 @@ def _view(found: Survey, bounds: Sequence[float], side: int) -> Picture | None:
     pixels = found.overview[start[1] : stop[1], start[0] : stop[0]]
     if not pixels[..., 3].any():
         return None
-    left, top, width, height = (
-        (np.array([*start, *(stop - start)]) / found.shrink).round(1).tolist()
-    )
-    return Picture(jpeg(shrunk(pixels, side)[..., :3]), (left, top, width, height))
+    left, top, width, height = (np.array([start, stop - start]) / found.shrink).round(1).flat
+    # The dots are drawn in the raster's pixels, so the picture takes their shape again.
+    size = (stop - start) * found.shrink.min() / found.shrink[0]
+    size = np.maximum(size * min(1, side / size.max()), 1).round().astype(int)
+    shown = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
+    return Picture(jpeg(shown[..., :3]), (float(left), float(top), float(width), float(height)))
 
 
 def _path(outline: shapely.Geometry) -> str:

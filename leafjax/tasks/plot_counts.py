@@ -16,7 +16,7 @@ from leafjax.counting.plots import count_in_plots, survey
 from leafjax.counting.rows import Counted, counted
 from leafjax.data.photos import Photo
 from leafjax.data.plots import Plot, read_plots
-from leafjax.data.rasters import LONGITUDE_LATITUDE, Raster, open_raster, to_crs
+from leafjax.data.rasters import LONGITUDE_LATITUDE, Raster, is_local, open_raster, to_crs, to_map
 from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError
 from leafjax.models.folder import Model
@@ -38,7 +38,7 @@ class Field(NamedTuple):
 def open_field(photos: Mapping[str, Photo], plots: Path) -> Iterator[Field]:
     (name, file), *others = photos.items()
     if others or not isinstance(file, Path):
-        raise LeafjaxError("Plots are counted in one orthomosaic file at a time.")
+        raise LeafjaxError("Plots are counted in one orthomosaic file at a time, with one page.")
     with open_raster(file) as dataset:
         yield Field(name, Raster(dataset), read_plots(plots, dataset))
 
@@ -77,27 +77,31 @@ def count_plots(
 
 
 def _geojson(rows: Sequence[Counted], raster: Raster) -> str:
-    """In longitude and latitude, as the format's standard asks, to a tenth of a millimetre."""
-    features = []
+    """In longitude and latitude, as the format's standard asks, unless the raster has none."""
+    dataset, features, head = raster.dataset, [], '"type":"FeatureCollection"'
+    if local := is_local(dataset.crs):
+        head += f',"crs":{json.dumps({"type": "name", "properties": {"name": dataset.crs.wkt}})}'
     for row in rows:
         if row.points is None or row.scores is None or not len(row.points):
             continue
-        places, plot = to_crs(raster.dataset, row.points, LONGITUDE_LATITUDE), json.dumps(row.plot)
+        points, plot = row.points, json.dumps(row.plot)
+        places = to_map(dataset, points) if local else to_crs(dataset, points, LONGITUDE_LATITUDE)
         features += [
             f'{{"type":"Feature","properties":{{"plot":{plot},"score":{score:.3f}}},'
             f'"geometry":{{"type":"Point","coordinates":[{x:.9f},{y:.9f}]}}}}'
             for (x, y), score in zip(places.tolist(), row.scores.tolist(), strict=True)
         ]
-    return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
+    return f'{{{head},"features":[\n' + ",\n".join(features) + "\n]}\n"
 
 
 def views_of_plots(
     field: Field, examples: Sequence[tuple[float, float]]
 ) -> tuple[list[Image], list[tuple[float, float]]]:
     """Pictures for AutoCount to learn from, and the examples' places in the first."""
-    size = np.array(field.raster.dataset.shape[::-1])
+    size, stretch = field.raster.size_at(1.0), field.raster.stretch
+    examples = [(x * stretch[0], y * stretch[1]) for x, y in examples]
     boxes = np.array([plot.outline.bounds for plot in field.plots]).reshape(-1, 2, 2)
-    boxes = np.clip(np.nan_to_num(boxes), 0, size[None, None])
+    boxes = np.clip(np.nan_to_num(boxes) * stretch[None, None], 0, size[None, None])
     boxes = boxes[(boxes[:, 1] > boxes[:, 0]).all(axis=1)]
     boxes = boxes[:: max(1, math.ceil(len(boxes) / _VIEWS))]
     windows = [(box.mean(axis=0), np.clip(box[1] - box[0], *_VIEW_SIDES)) for box in boxes]

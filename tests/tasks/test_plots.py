@@ -14,6 +14,8 @@ import leafjax
 from leafjax.data.generated.fields import generate_field
 from leafjax.data.generated.mosaics import CRS, NORTH, WEST, write_mosaic
 from leafjax.data.rasters import open_raster, resolution_of
+from leafjax.data.views import moved
+from leafjax.tasks.plot_counts import open_field, views_of_plots
 
 SIDE, GRID = 400, (2, 5)
 
@@ -68,12 +70,12 @@ def test_each_plot_gets_its_count_its_attributes_and_its_points_in_place(
 @pytest.mark.parametrize(("file", "crs"), [("a.shp", "EPSG:3857"), ("a.gpkg", "EPSG:4326")])
 def test_plots_in_other_files_and_systems(field, count, plot, file, crs):
     about, _, shapes, values = pyogrio.raw.read(field / "plots.geojson")
-    moved = shapely.transform(
+    outlines = shapely.transform(
         shapely.from_wkb(shapes), lambda xy: np.transpose(rasterio.warp.transform(CRS, crs, *xy.T))
     )
     pyogrio.raw.write(
         field / file,
-        shapely.to_wkb(moved),
+        shapely.to_wkb(outlines),
         values,
         about["fields"],
         geometry_type="Polygon",
@@ -144,6 +146,53 @@ def test_the_resolution_of_a_raster_in_degrees(field):
     with open_raster(field / rewrite(field, np.copy, **place)) as dataset:
         # At 60 degrees north, a degree is 55.80 km across and 111.41 km along.
         assert resolution_of(dataset) == pytest.approx((2 * 5.580 * 11.141) ** 0.5, rel=1e-3)
+
+
+def redraw_plots(field, transform, **members):
+    """The same plots, for the same picture with another transform from its present pixels."""
+    plots = json.loads((field / "plots.geojson").read_text())
+    for feature in plots["features"]:
+        (ring,) = feature["geometry"]["coordinates"]
+        pixels = (np.array(ring) - [[WEST, NORTH]]) / [[0.01, -0.01]]
+        ring[:] = moved(pixels, np.reshape(tuple(transform), (3, 3))[:2]).tolist()
+    del plots["crs"]
+    (field / "plots.geojson").write_text(json.dumps(plots | members))
+
+
+def test_pixels_that_are_not_square_change_no_count_area_or_place(field, count, plot):
+    # At 60 degrees north, a degree is 55.80 km across and 111.41 km along.
+    square = rasterio.Affine(0.01 / 55_800, 0, 9, 0, -0.01 / 111_412, 60)
+    redraw_plots(field, square)
+
+    def wider(bands):
+        return np.stack([cv2.resize(band, None, fx=2, fy=1) for band in bands])
+
+    narrow = rasterio.Affine(square.a / 2, 0, 9, 0, square.e, 60)
+    raster = rewrite(field, wider, crs="EPSG:4326", transform=narrow)
+    rows = count(raster, out=field / "out")
+    assert [row.count for row in rows] == [len(plot[1])] * 10
+    assert rows[6].area_m2 == pytest.approx(16, rel=1e-3)
+    assert KDTree(rows[6].points / [[2, 1]]).query(plot[1] + SIDE)[0].max() < 4
+
+    example = (plot[1][0] + SIDE) * [2, 1]
+    with open_field({"a": field / raster}, field / "plots.geojson") as opened:
+        views, ((x, y),) = views_of_plots(opened, [tuple(example)])
+    true_x, true_y = plot[1][0].astype(int)
+    assert views[0][int(y), int(x)] == pytest.approx(plot[0][true_y, true_x], abs=30)
+
+
+def test_a_local_coordinate_system(field, count, plot):
+    local = rasterio.Affine(0.01, 0, 0, 0, -0.01, 8)
+    raster = rewrite(field, np.copy, crs='LOCAL_CS["site",UNIT["metre",1]]', transform=local)
+    with pytest.raises(leafjax.LeafjaxError, match="Draw the plots in the raster's system"):
+        count(raster)
+    redraw_plots(field, local)
+    rows = count(raster, out=field / "out")
+    assert {(row.count, row.area_m2) for row in rows} == {(len(plot[1]), 16)}
+    about, _, shapes, (names, _) = pyogrio.raw.read(field / "out/points.geojson")
+    metres = shapely.get_coordinates(shapely.from_wkb(shapes))[names == "P1"]
+    assert "site" in about["crs"]
+    assert KDTree(metres).query([[0, 8]] + plot[1] * [[0.01, -0.01]])[0].max() < 0.04
 
 
 def test_wrong_inputs_are_named(field, count, monkeypatch):
