@@ -1,9 +1,9 @@
 """Repeatable streams of batches."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
+from typing import Any
 
-import cv2
 import grain
 import numpy as np
 
@@ -13,12 +13,12 @@ from leafjax.data.crops import Crops
 from leafjax.data.identity import Fingerprint
 from leafjax.data.sample import Sample
 from leafjax.data.whole_images import WholeImages
+from leafjax.data.workers import prefetched
 from leafjax.models.field import FieldConfig
 from leafjax.models.fused import FusedConfig
 from leafjax.models.inputs import Batch
 from leafjax.models.network import NetworkConfig
 
-_BATCHES_AHEAD = 8
 _FEWEST_WINDOWS = 200
 _MOST_EXAMPLES = 2**48  # Grain overflows on batches of one from a stream with no end
 
@@ -33,8 +33,8 @@ def training_batches(
     start: int = 0,
     workers: int = 0,
     process: tuple[int, int] = (0, 1),
-) -> grain.IterDataset[tuple[np.ndarray, Batch]]:
-    """Pairs of the samples' positions in `photos` and their batch, all of one shape.
+) -> Generator[tuple[np.ndarray, Any], None, None]:
+    """Pairs of the samples' positions in `photos` and their `Batch`, all of one shape.
 
     Example number n depends on `seed` and n alone, so a resumed run sets `start` and goes on, and
     the number of worker processes changes nothing. Process i of n takes every nth example.
@@ -42,11 +42,7 @@ def training_batches(
     order = grain.MapDataset.range(len(photos)).seed(seed).shuffle().repeat()
     examples = order.random_map(_example_maker(photos, network, augmentation))
     batches = examples[start + process[0] : _MOST_EXAMPLES : process[1]].batch(batch_size)
-    if not workers:
-        return batches.to_iter_dataset(grain.ReadOptions(min(4, batch_size), _BATCHES_AHEAD))
-    options = grain.MultiprocessingOptions(workers, per_worker_buffer_size=2)
-    in_turn = batches.to_iter_dataset(grain.ReadOptions(0, 0))
-    return in_turn.mp_prefetch(options, worker_init_fn=lambda *_: cv2.setNumThreads(1))
+    return prefetched(batches, workers=workers, threads=min(4, batch_size))
 
 
 def validation_batches(

@@ -1,6 +1,7 @@
 """From a data config to checked samples."""
 
 import hashlib
+import importlib.util
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +21,12 @@ Dataset = Mapping[Sample, Fingerprint]
 def load_dataset(config: DataConfig) -> Dataset:
     path = None if config.path is None else Path(config.path)
     if config.builder is not None:
+        if not importlib.util.find_spec("tensorflow_datasets"):
+            raise LeafjaxError(
+                f"{config.builder} needs TensorFlow Datasets, which is not installed and does not "
+                "work on Windows. Use Linux, WSL or macOS, or read a folder of photos with "
+                "--config.data.builder=None --data=DIR."
+            )
         from leafjax.data.tfds import read_builder  # TFDS is slow to import
 
         samples = read_builder(Path(config.builder), path)

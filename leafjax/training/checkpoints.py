@@ -1,5 +1,7 @@
 """All that a run needs to go on, kept by Orbax."""
 
+import errno
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,8 +10,13 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from leafjax.errors import LeafjaxError
+from leafjax.training.cluster import is_leader
 from leafjax.training.progress import Progress
 from leafjax.training.step import TrainState
+
+_LONGEST_PATH = len(
+    f"1000000.orbax-checkpoint-tmp/weights.orbax-checkpoint-tmp/ocdbt.process_0/d/{0:032}.__lock"
+)
 
 
 class Weights(NamedTuple):
@@ -20,10 +27,29 @@ class Weights(NamedTuple):
 
 
 def open_checkpoints(folder: Path) -> ocp.CheckpointManager:
+    # Resolving turns a network drive's letter into its server's name, which TensorStore refuses.
+    folder = folder.absolute() if sys.platform == "win32" else folder.resolve()
+    _check_path_length(folder)
     options = ocp.CheckpointManagerOptions(
         max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
     )
-    return ocp.CheckpointManager(folder.resolve(), options=options)
+    return ocp.CheckpointManager(folder, options=options)
+
+
+def _check_path_length(folder: Path) -> None:
+    """Otherwise the first checkpoint would fail, minutes later. Windows' limit is a setting."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if is_leader():
+            (trial := folder / ("x" * _LONGEST_PATH)).touch()
+            trial.unlink()
+    except OSError as error:
+        if error.errno not in (errno.ENAMETOOLONG, errno.ENOENT):  # Windows gives the second
+            raise
+        raise LeafjaxError(
+            f"The path of {folder} is too long: checkpoints add {_LONGEST_PATH + 1} characters to "
+            "it. Choose an output folder with a shorter path."
+        ) from error
 
 
 def save(manager: ocp.CheckpointManager, weights: Weights, progress: Progress) -> None:

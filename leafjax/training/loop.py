@@ -138,7 +138,7 @@ class _Job:
             weights, progress = self.validate(weights, progress, monitor)
         weights = Weights(replicate(weights.state), replicate(weights.frozen), weights.best)
         unread: list[tuple[int, np.ndarray, Metrics, float]] = []
-        with self.batches(progress.examples) as batches, cluster.noting_sigterm() as sigterm:
+        with cluster.noting_sigterm() as sigterm, self.batches(progress.examples) as batches:
             while self.share_done(progress) < 1 and not progress.is_out_of_patience(config):
                 with monitor.waiting_for_input():
                     indices, batch = next(batches)
@@ -181,7 +181,7 @@ class _Job:
             workers=self.config.workers,
             process=(jax.process_index(), jax.process_count()),
         )
-        return contextlib.closing(stream.__iter__())
+        return contextlib.closing(stream)
 
     def validate(
         self, weights: Weights, progress: Progress, monitor: Monitor

@@ -123,11 +123,8 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
     tiny, fit, tmp_path, monkeypatch
 ):
     def poisoned(*args, **kwargs):
-        def poison(index, pair):
-            indices, batch = pair
-            return indices, batch._replace(counts=batch.counts * (np.nan if index == 3 else 1))
-
-        return pipeline.training_batches(*args, **kwargs).map_with_index(poison)
+        for index, (indices, batch) in enumerate(pipeline.training_batches(*args, **kwargs)):
+            yield indices, batch._replace(counts=batch.counts * (np.nan if index == 3 else 1))
 
     with monkeypatch.context() as patch:
         patch.setattr(loop, "training_batches", poisoned)
