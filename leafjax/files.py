@@ -18,6 +18,11 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("leafjax")
 
 
+def without_folders(path: str) -> str:
+    """For files that are passed on: an absolute path shows a user's name and their projects."""
+    return Path(path).name if Path(path).is_absolute() else path
+
+
 def write_whole(path: Path, content: bytes | str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}.partial")

@@ -1,7 +1,7 @@
 """The base of every config: immutable, validated, and the same after a trip through JSON."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import pydantic
 
@@ -25,6 +25,15 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
         except pydantic.ValidationError as error:
             raise_if_any(explain(error), "the config")
             raise
+
+    def takes_text(self, name: str) -> bool:
+        """Whether the setting at a dotted name is text, even where that looks like a number."""
+        first, _, rest = name.partition(".")
+        if (field := type(self).model_fields.get(first)) is None:
+            return False
+        if rest:
+            return isinstance(inner := getattr(self, first), Settings) and inner.takes_text(rest)
+        return str in (field.annotation, *get_args(field.annotation))
 
     def flat(self) -> dict[str, Any]:
         """Every value by its dotted name."""

@@ -53,7 +53,12 @@ def _labels(add: Add) -> None:
 def _count(add: Add) -> None:
     add("images", nargs="+", metavar="IMAGES", help="files, and folders with their subfolders")
     _out(add, "the tables and the report")
-    add("--model", default="rosette", metavar="NAME|DIR", help="default: the bundled rosette")
+    add(
+        "--model",
+        default=argparse.SUPPRESS,
+        metavar="NAME|DIR",
+        help="default: the bundled rosette",
+    )
     add(
         "--tray",
         nargs="?",

@@ -4,6 +4,7 @@ import collections
 import gc
 import os
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -57,8 +58,15 @@ def _autocount(out: Path, **arguments: Any) -> None:
 
 
 def _train(out: Path, **arguments: Any) -> None:
-    _sum_up_scores(leafjax.train(out=out, **arguments).metrics, "validation photo", out)
-    print(f"Count with it: leafjax count PHOTOS --model {shlex.quote(str(out))} --out RESULTS")
+    from leafjax.models.folder import unambiguous
+
+    model, metrics = leafjax.train(out=out, **arguments)
+    _sum_up_scores(metrics, "validation photo", out)
+    if model.doubt:
+        print("Label more photos, or train for longer, before you count with it.")
+        return
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    print(f"Count with it: leafjax count PHOTOS --model {quote([unambiguous(out)])} --out RESULTS")
 
 
 def _evaluate(out: Path, **arguments: Any) -> None:
@@ -70,6 +78,8 @@ def _sum_up_scores(metrics: Mapping[str, Any], image: str, out: Path) -> None:
     print(f"On {number} {image}{'s' * (number != 1)}: {_scores(metrics)}.")
     verdict = ", so the model does no better on these" if metrics["mae"] >= guessing else ""
     print(f"Always guessing the mean gives an MAE of {guessing:.2f}{verdict}.")
+    if metrics["doubt"]:
+        print(f"This model is unproven: {metrics['doubt']}.")
     print(f"Open {out / 'report.html'} to see the worst.")
 
 

@@ -2,18 +2,22 @@
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from leafjax.cli.messages import reporting
 from leafjax.errors import LeafjaxError
+
+if TYPE_CHECKING:
+    from leafjax.settings import Settings
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     args, overrides = _parser().parse_known_args(argv)
     with reporting():
         from leafjax.experiments.config import load_config, preset
+        from leafjax.models.folder import unambiguous
         from leafjax.training import cluster
 
         if args.distributed:
@@ -23,7 +27,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         experiment = load_config(args.config) if args.config else preset("fused", "cpu")
         shortcuts = {"data.path": args.data, "train.steps": args.steps}
-        changes = _changes(overrides, experiment.flat())
+        changes = _changes(overrides, experiment)
+        if start := changes.get("train.start"):
+            changes["train.start"] = unambiguous(start)
         experiment = experiment.override(
             changes | {name: value for name, value in shortcuts.items() if value is not None}
         )
@@ -33,10 +39,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         name = Path(args.config or "fused").name.replace(".py", "").replace(":", "_")
         workdir = args.workdir or Path("runs") / name
 
-        from leafjax.experiments.evaluation import evaluate, load_models
-        from leafjax.experiments.learning_curve import learning_curve
+        from leafjax.experiments.evaluation import load_models
         from leafjax.experiments.runs import train_runs, training_data
         from leafjax.report.results import metrics_table, scores_table
+        from leafjax.tasks.evaluating import score_into
+        from leafjax.tasks.learning_curve import learning_curve
 
         dataset = training_data(experiment)
         if args.sizes:
@@ -45,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             return
         train_runs(experiment, dataset, workdir, args.fold)
         if args.fold == "all" and cluster.is_leader():
-            print(metrics_table(evaluate(load_models(workdir), dataset, workdir)))
+            print(metrics_table(score_into(workdir, load_models(workdir), dataset)))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -80,18 +87,20 @@ def sizes(text: str) -> list[int]:
     return [int(size) for size in text.split(",")]
 
 
-def _changes(arguments: Sequence[str], settings: Mapping[str, Any]) -> dict[str, Any]:
-    changes = {}
+def _changes(arguments: Sequence[str], settings: "Settings") -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    present = settings.flat()
     for argument in arguments:
         flag, equals, text = argument.partition("=")
         if not flag.startswith("--config.") or not equals:
             raise LeafjaxError(f"Unknown argument {argument}. Settings go as --config.NAME=VALUE.")
         name = flag.removeprefix("--config.")
-        if isinstance(settings.get(name), tuple):
-            items = (item.strip("'\" ") for item in text.strip("()[]").split(","))
-            changes[name] = [_value(item) for item in items if item]
+        if isinstance(present.get(name), tuple):
+            items = filter(None, (item.strip("'\" ") for item in text.strip("()[]").split(",")))
+            changes[name] = [item if settings.takes_text(name) else _value(item) for item in items]
         else:
-            changes[name] = _value(text)
+            is_text = settings.takes_text(name) and text.lower() != "none" and text[:1] != '"'
+            changes[name] = text if is_text else _value(text)
     return changes
 
 

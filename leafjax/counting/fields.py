@@ -1,5 +1,6 @@
 """Counting with the field model."""
 
+import dataclasses
 import functools
 import math
 
@@ -117,4 +118,13 @@ def as_prediction(config: FieldConfig, objects: Objects) -> Prediction:
     estimate, fractions = float(weights.sum()), weights % 1
     # Each doubtful object is a coin's toss, and a little is wrong with all alike.
     variance = float(np.sum(fractions * (1 - fractions))) + (0.02 * estimate) ** 2 + 0.05
-    return Prediction(estimate, objects.points, objects.scores, deviation=math.sqrt(variance))
+    made = Prediction(estimate, objects.points, objects.scores, deviation=math.sqrt(variance))
+    return dataclasses.replace(made, objects=whole_objects(weights, made.count))
+
+
+def whole_objects(shares: np.ndarray, count: int) -> np.ndarray:
+    """Each peak's share, rounded. If that makes more than the count, the most doubtful give way."""
+    objects = np.floor(shares + 0.5).astype(int)
+    surplus = max(objects.sum() - count, 0)
+    objects[np.argsort(shares - objects, kind="stable")[:surplus]] -= 1
+    return objects

@@ -16,6 +16,7 @@ NO_ORGANS = "no separate organs"
 DOUBTFUL_CLASS = "unlike separate organs"
 OFF_GRID = "plants outside the grid"
 UNCERTAIN_POSITION = "uncertain position"
+UNPROVEN = "unproven model"
 UNFAMILIAR = "unlike the training data"
 SEVERAL = "several plants"
 CUT_OFF = "cut off by the frame"
@@ -31,6 +32,7 @@ MEANINGS = {
     DOUBTFUL_CLASS: "The chosen class was counted, but its objects may not be organs.",
     OFF_GRID: "The stated grid does not hold all the plants, so rows and columns may be wrong.",
     UNCERTAIN_POSITION: "The tray's grid could not be fixed, so rows and columns may be wrong.",
+    UNPROVEN: "The model has not shown on its validation photos that it can count.",
     UNFAMILIAR: "The model saw nothing like this, so its count and interval may be far off.",
     SEVERAL: "Only the most prominent plant was counted. A whole tray needs --tray.",
     CUT_OFF: "Leaves outside the photo cannot be counted.",

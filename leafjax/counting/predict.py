@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import jax
 import numpy as np
 
 from leafjax.counting import flags
@@ -13,6 +14,7 @@ from leafjax.counting.closeups import count_closeup
 from leafjax.counting.fields import count_field
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.whole_images import count_whole
+from leafjax.data.geo import ground_resolution
 from leafjax.data.images import as_rgb, read_image
 from leafjax.data.sample import Image, Sample
 from leafjax.errors import LeafjaxError
@@ -25,11 +27,11 @@ from leafjax.threads import in_threads
 ImageSource = Image | Path | str | bytes
 
 
-def predict(model: Model, images: Iterable[ImageSource]) -> Iterator[Prediction]:
-    """One prediction for each image file or RGB array, in order."""
-    if isinstance(images, str | os.PathLike | bytes):
-        raise LeafjaxError("predict takes a list of images; put a single image in a list.")
-    yield from in_threads(lambda source: predict_image(model, _pixels(source)), images)
+def predict(model: Model, images: ImageSource | Iterable[ImageSource]) -> Iterator[Prediction]:
+    """One prediction for each image file or RGB array, in order. A batch has four axes."""
+    is_one = isinstance(images, str | os.PathLike | bytes) or getattr(images, "ndim", 4) < 4
+    sources = images if isinstance(images, Iterable) and not is_one else [images]
+    return in_threads(lambda source: _predict_source(model, source), sources)
 
 
 def predict_samples(model: Model, samples: Iterable[Sample]) -> Iterator[Prediction]:
@@ -52,10 +54,15 @@ def predict_image(model: Model, image: Image) -> Prediction:
 
 
 def calibrated(model: Model, prediction: Prediction) -> Prediction:
-    """With its interval, and the flags that follow from the count and the calibration."""
+    """With its detections, its interval, and the flags that the model's validation calls for."""
     if not math.isfinite(prediction.estimate):
         raise LeafjaxError("The model gives a count that is not finite.")
+    if not model.config.counts_fields:
+        least = model.least_peak or model.config.usual_least_peak
+        prediction = prediction.without_peaks_below(least)
     raised, low, high = set(prediction.flags), None, None
+    if model.doubt:
+        raised.add(flags.UNPROVEN)
     if prediction.count == 0 and not model.config.counts_fields:
         raised.add(flags.NO_PLANT)
     if calibration := model.calibration:
@@ -68,7 +75,14 @@ def calibrated(model: Model, prediction: Prediction) -> Prediction:
     return dataclasses.replace(prediction, low=low, high=high, flags=ordered)
 
 
-def _pixels(source: ImageSource) -> Image:
-    if isinstance(source, np.ndarray):
-        return as_rgb(source)
-    return read_image(source if isinstance(source, bytes) else Path(source))
+def _predict_source(model: Model, source: object) -> Prediction:
+    if isinstance(source, np.ndarray | jax.Array):
+        return predict_image(model, as_rgb(np.asarray(source)))
+    if isinstance(source, bytes):
+        return predict_image(model, read_image(source))
+    if not isinstance(source, str | os.PathLike):
+        raise LeafjaxError(f"Expected image files or arrays, not {type(source).__name__}.")
+    image = read_image(Path(source))
+    if model.config.resolution_known:
+        model = model.at_resolution(ground_resolution(Path(source)))
+    return predict_image(model, image)

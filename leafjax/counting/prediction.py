@@ -38,6 +38,8 @@ class Prediction:
     segments: Segments | None = dataclasses.field(default=None, repr=False)
     withheld: bool = False
     """The counter declined, for the reason in `flags`. The estimate is then 0 and no count."""
+    objects: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    """How many each peak stands for: 0 if it is no detection, 2 for an unparted pair."""
 
     def flagged(self, flag: str) -> "Prediction":
         return dataclasses.replace(self, flags=(*self.flags, flag))
@@ -47,6 +49,27 @@ class Prediction:
         return max(0, math.floor(self.estimate + 0.5))
 
     @property
+    def detections(self) -> np.ndarray | slice:
+        """Which peaks are given as points. Until `objects` is known, the best up to the count."""
+        return slice(self.count) if self.objects is None else self.objects > 0
+
+    @property
     def points(self) -> Points | None:
-        """The leaf centres: the best peaks, no more of them than the count."""
-        return None if self.peaks is None else self.peaks[: self.count]
+        """The organs' centres, no more of them than the count."""
+        return None if self.peaks is None else self.peaks[self.detections]
+
+    @property
+    def point_scores(self) -> np.ndarray | None:
+        return None if self.scores is None else self.scores[self.detections]
+
+    @property
+    def pairs(self) -> Points | None:
+        """The points that stand for two objects or more."""
+        return None if self.peaks is None or self.objects is None else self.peaks[self.objects > 1]
+
+    def without_peaks_below(self, least: float) -> "Prediction":
+        """A count may include hidden leaves, which no faint peak is to stand in for."""
+        if self.scores is None:
+            return self
+        is_detection = (self.scores >= least) & (np.arange(len(self.scores)) < self.count)
+        return dataclasses.replace(self, objects=is_detection.astype(int))

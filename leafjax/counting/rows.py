@@ -33,6 +33,14 @@ class Counted:
     """The plot's own, from its file."""
     error: str | None = None
     """Why the photo could not be read or counted."""
+    objects: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    """How many each point stands for: 2 for a pair that the model could not part."""
+
+    @property
+    def pairs(self) -> Points | None:
+        return (
+            None if self.points is None or self.objects is None else self.points[self.objects > 1]
+        )
 
     @property
     def detected(self) -> int | None:
@@ -52,6 +60,16 @@ class Counted:
 def counted(name: str, made: Prediction) -> Counted:
     if made.withheld:
         return Counted(name, flags=made.flags)
-    areas = (None, None) if made.segments is None else made.segments[1:]
-    scores = None if made.scores is None else made.scores[: made.count]
-    return Counted(name, made.count, made.low, made.high, made.flags, made.points, scores, *areas)
+    _, areas, clump_areas = made.segments or (None, None, None)
+    return Counted(
+        name,
+        made.count,
+        made.low,
+        made.high,
+        made.flags,
+        made.points,
+        made.point_scores,
+        areas,
+        clump_areas,
+        objects=None if made.objects is None else made.objects[made.detections],
+    )

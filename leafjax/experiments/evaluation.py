@@ -12,11 +12,13 @@ from tqdm import tqdm
 
 from leafjax.counting.predict import predict_samples
 from leafjax.counting.prediction import Prediction
+from leafjax.data.geo import with_resolution
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
-from leafjax.experiments.dataset import Dataset, labelled
+from leafjax.experiments.dataset import Dataset
 from leafjax.experiments.workdir import MODEL_FOLDER, Run, finished_runs
 from leafjax.models.folder import Model, load_model
+from leafjax.models.network import CounterConfig
 from leafjax.report.results import write_results
 from leafjax.scoring.results import Result, score, score_by
 from leafjax.scoring.submission import plan_submission, write_submission
@@ -35,6 +37,16 @@ def load_models(workdir: Path, *, fusion: str | None = None) -> Models:
     }
 
 
+def with_resolutions(dataset: Dataset, config: CounterConfig) -> Dataset:
+    """For a model that knows its own ground resolution, with that which each file states."""
+    if not config.resolution_known:
+        return dataset
+    return {
+        with_resolution(s) if s.resolution is None and isinstance(s.file, Path) else s: photo
+        for s, photo in dataset.items()
+    }
+
+
 def evaluate(
     models: Models,
     dataset: Dataset,
@@ -43,9 +55,8 @@ def evaluate(
     include_seen: bool = False,
     is_validation: bool = False,
 ) -> dict[str, Any]:
-    """Score each labelled image by the runs that did not see it, and write the results."""
-    if not (dataset := labelled(dataset)):
-        raise LeafjaxError("The data has no counts to score. --submission=DIR writes predictions.")
+    """Score each image, which has a count, by the runs that did not see it, and write the results."""
+    dataset = with_resolutions(dataset, next(iter(models.values())).config)
     chosen = {
         run: [s for s, photo in dataset.items() if include_seen or not run.seen.original_of(photo)]
         for run in models
@@ -73,6 +84,7 @@ def evaluate(
     results = [result(sample, by_run[sample]) for sample in dataset if sample in by_run]
     metrics = score(results) | {
         "includes_seen_images": include_seen,
+        "doubt": next(filter(None, (model.doubt for model in models.values())), None),
         "sets": score_by(results, lambda result: result.sample.set_name),
         "runs": {
             run.folder.name: score([result(s, {run: by_run[s][run]}) for s in samples])
@@ -90,6 +102,7 @@ def evaluate(
 
 def submit(models: Models, dataset: Dataset, folder: Path) -> None:
     """Write the runs' average count of every image as a submission to the challenge."""
+    dataset = with_resolutions(dataset, next(iter(models.values())).config)
     plan = plan_submission(list(dataset), folder)
     by_run = _predict(models, {run: list(dataset) for run in models})
     write_submission(plan, {s: _average(list(each.values())).count for s, each in by_run.items()})

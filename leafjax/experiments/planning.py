@@ -17,7 +17,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.experiments.config import Experiment, preset
 from leafjax.experiments.dataset import Dataset
 from leafjax.models.field import CROP_STEP, LARGEST_CROP, FieldConfig
-from leafjax.models.folder import Model, load_model
+from leafjax.models.folder import Model, load_model, start_folder
 from leafjax.models.fused import FusedConfig
 from leafjax.scoring.points import match_points, neighbour_radius
 
@@ -41,7 +41,7 @@ _WITH_FEW_PLANTS: dict[str, Any] = {
 
 def plan(train: Dataset, start: str | None, kind: Kind | None) -> Experiment:
     """`start` is a model to fine-tune, which also settles the kind."""
-    model = None if start is None else load_model(start)
+    model = None if start is None else load_model(start_folder(start))
     if model is not None and not isinstance(model.config, FusedConfig | FieldConfig):
         raise LeafjaxError(
             f"{start} is not a model of leafjax train, so it cannot be fine-tuned here. "
@@ -118,13 +118,13 @@ def _shows_rosettes(samples: Sequence[Sample]) -> bool:
     tried = tried[:: math.ceil(len(tried) / _PHOTOS_TRIED)]
     if statistics.median(sample.count or 0 for sample in tried) > _MOST_LEAVES:
         return False
-    predictions = predict(load_model("rosette"), [sample.file for sample in tried])
+    predictions = predict(load_model(), [sample.file for sample in tried])
     return statistics.fmean(map(_agrees, tried, predictions)) > 0.5
 
 
 def _agrees(sample: Sample, made: Prediction) -> bool:
     assert sample.count and made.placing is not None
-    assert made.points is not None and made.scores is not None
+    assert made.points is not None and made.point_scores is not None
     if not sample.count / 2 <= made.count <= 2 * sample.count + 1:
         return False
     if sample.points is None:
@@ -132,5 +132,5 @@ def _agrees(sample: Sample, made: Prediction) -> bool:
     radius, centre = made.placing[0, 0], made.placing[None, :, 2]
     on_the_plant = np.linalg.norm(sample.points - centre, axis=1) < 1.25 * radius
     reach = neighbour_radius(sample.points) or radius
-    hits = match_points(made.points, made.scores[: made.count], sample.points, reach).hits.sum()
+    hits = match_points(made.points, made.point_scores, sample.points, reach).hits.sum()
     return bool(on_the_plant.mean() > 0.85 and hits >= 0.4 * sample.count)

@@ -12,6 +12,7 @@ from leafjax.data.splits import Split, assign_folds, make_split
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.config import Experiment
 from leafjax.experiments.dataset import Dataset, labelled, load_dataset
+from leafjax.experiments.evaluation import with_resolutions
 from leafjax.experiments.workdir import MODEL_FOLDER, claim, run_folder, write_split
 from leafjax.models.folder import save_model
 from leafjax.models.segmenter import AutoCountConfig
@@ -30,7 +31,7 @@ def training_data(experiment: Experiment) -> Dataset:
         return load_dataset(experiment.data)
     if not (dataset := labelled(load_dataset(experiment.data))):
         raise LeafjaxError(f"No image in {experiment.data.path} has a count or dots to train on.")
-    return dataset
+    return with_resolutions(dataset, experiment.model)
 
 
 def _fit_without_labels(config: AutoCountConfig, dataset: Dataset, folder: Path) -> None:
@@ -63,9 +64,10 @@ def train_runs(experiment: Experiment, dataset: Dataset, workdir: Path, folds: F
             with filelock.FileLock(folder / ".lock", blocking=False):
                 sizes = map(len, (split.train, split.validation, split.test))
                 log.info("%s: %d images to train, %d to validate, %d held out", folder, *sizes)
-                write_split(folder, split, dataset)
+                write_split(folder, split, dataset, experiment.data.only_class)
                 model = fit(network, experiment.train, train, validation, folder)
                 save_model(model, folder / MODEL_FOLDER)
         except filelock.Timeout as error:
             raise LeafjaxError(f"Another process is training {folder}.") from error
-        log.info("Exported %s", folder / MODEL_FOLDER)
+        doubt = f", which is unproven: {model.doubt}" if model.doubt else ""
+        log.info("Exported %s%s", folder / MODEL_FOLDER, doubt)

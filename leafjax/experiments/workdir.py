@@ -11,6 +11,7 @@ from leafjax.data.splits import Split
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.config import Experiment
 from leafjax.experiments.dataset import Dataset, digest
+from leafjax.experiments.places import for_record, from_record, with_starts_hidden
 from leafjax.files import write_json
 from leafjax.models.folder import DESCRIPTION_FILE
 
@@ -30,6 +31,7 @@ class Run:
     """All photos of the run's data that it did not hold out."""
     mean_count: float
     """Of the training images: the guess that any model has to beat."""
+    only_class: str | None = None
 
 
 def run_folder(workdir: Path, fold: int | None) -> Path:
@@ -41,7 +43,7 @@ def claim(workdir: Path, experiment: Experiment, dataset: Dataset, *, writes: bo
     data_digest = digest(dataset)
     if (workdir / _RECORD_FILE).exists() or has_work(workdir):
         earlier, earlier_digest = _read_record(workdir)
-        changes = _changes(earlier, experiment)
+        changes = _changes(with_starts_hidden(earlier), with_starts_hidden(experiment))
         if earlier_digest != data_digest:
             changes.append("it had other images or labels")
         if changes and has_work(workdir):
@@ -51,28 +53,30 @@ def claim(workdir: Path, experiment: Experiment, dataset: Dataset, *, writes: bo
             )
     if not writes:
         return
-    if experiment.data.path is not None:
-        experiment = experiment.override({"data.path": str(Path(experiment.data.path).resolve())})
+    experiment = for_record(experiment, workdir, data_digest)
     record = {"config": experiment.model_dump(), "data_digest": data_digest}
     write_json(workdir / _RECORD_FILE, {"format_version": FORMAT_VERSION, **record})
 
 
 def read_experiment(workdir: Path) -> Experiment:
-    return _read_record(workdir)[0]
+    experiment, data_digest = _read_record(workdir)
+    return from_record(experiment, workdir, data_digest)
 
 
 def has_work(workdir: Path) -> bool:
     return any(workdir.glob("*/checkpoints/*")) or any(workdir.glob(f"*/{MODEL_FOLDER}"))
 
 
-def write_split(folder: Path, split: Split, dataset: Dataset) -> None:
+def write_split(
+    folder: Path, split: Split, dataset: Dataset, only_class: str | None = None
+) -> None:
     record: dict[str, Any] = {
         part: [dataset[sample]._asdict() for sample in samples]
         for part, samples in split._asdict().items()
     }
     counts = [sample.count for sample in split.train or split.test if sample.count is not None]
     mean_count = sum(counts) / max(len(counts), 1)
-    write_json(folder / SPLIT_FILE, {"mean_count": mean_count, **record})
+    write_json(folder / SPLIT_FILE, {"mean_count": mean_count, "only_class": only_class, **record})
 
 
 def read_run(folder: Path) -> Run | None:
@@ -82,7 +86,8 @@ def read_run(folder: Path) -> Run | None:
     try:
         split = json.loads(path.read_bytes())
         photos = split["train"] + split["validation"] + split["unused"]
-        return Run(folder, Photos(Fingerprint(**photo) for photo in photos), split["mean_count"])
+        seen = Photos(Fingerprint(**photo) for photo in photos)
+        return Run(folder, seen, split["mean_count"], split.get("only_class"))
     except (ValueError, KeyError, TypeError) as error:
         raise LeafjaxError(f"{path} is damaged: {error}") from error
 

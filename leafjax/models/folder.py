@@ -3,6 +3,8 @@
 import dataclasses
 import hashlib
 import json
+import logging
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +16,17 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from numpy.typing import DTypeLike
 
 from leafjax.errors import LeafjaxError
-from leafjax.files import write_json, write_whole
+from leafjax.files import without_folders, write_json, write_whole
 from leafjax.models import ModelConfig
 from leafjax.models.calibration import Calibration
 from leafjax.models.network import CounterConfig, Variables
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 2
 """Version 1 had no `calibration` and no `counts`."""
 BUNDLED = Path(__file__).parent / "bundled"
+DEFAULT_MODEL = BUNDLED / "rosette"
 DESCRIPTION_FILE = "model.json"
 _WEIGHTS_FILE = "weights.safetensors"
 MODEL_FILES = (DESCRIPTION_FILE, _WEIGHTS_FILE)
@@ -34,6 +39,10 @@ class Model:
     calibration: Calibration | None = None
     counts: str = "what its training labels counted"
     """What the model takes for one object, for the report."""
+    least_peak: float | None = None
+    """The height from which a peak of a plant's heat map is a leaf. Validation dots set it."""
+    doubt: str | None = None
+    """Why its validation does not prove that it can count, if it does not."""
 
     def zoomed(self, factor: float) -> "Model":
         return dataclasses.replace(self, config=self.config.zoomed(factor))
@@ -44,11 +53,25 @@ class Model:
         return self.zoomed(millimetres / own) if millimetres and own else self
 
     def description(self) -> dict[str, Any]:
+        config = self.config.model_dump()
+        if config.get("backbone", {}).get("weights"):
+            config["backbone"]["weights"] = without_folders(config["backbone"]["weights"])
         return {
-            "config": self.config.model_dump(),
+            "config": config,
             "calibration": self.calibration and self.calibration.model_dump(),
             "counts": self.counts,
+            "least_peak": self.least_peak,
+            "doubt": self.doubt,
         }
+
+
+class _Findings(pydantic.BaseModel):
+    """What a description may hold beside the config."""
+
+    calibration: Calibration | None = None
+    counts: str = Model.counts
+    least_peak: pydantic.FiniteFloat | None = None
+    doubt: str | None = None
 
 
 def digest(model: Model) -> str:
@@ -76,15 +99,26 @@ def _bundled_names() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob(f"*/{DESCRIPTION_FILE}"))
 
 
-def model_folder(name: Path | str) -> Path:
-    """A bundled model's folder for its name, and any other path as it is."""
-    is_bundled = isinstance(name, str) and name in _bundled_names()
-    return BUNDLED / name if is_bundled else Path(name)
+def start_folder(start: str) -> Path:
+    """In a config, a bundled model's bare name always means that model."""
+    return BUNDLED / start if start in _bundled_names() else Path(start)
 
 
-def load_model(folder: Path | str = "rosette") -> Model:
-    """Open a model by name or folder. It is only JSON and arrays, so no code from it is run."""
-    folder = model_folder(folder)
+def unambiguous(name: os.PathLike[str] | str) -> str:
+    """A user's model as `start_folder` takes it. Their own outranks a bundled one of its name."""
+    text = os.fspath(name)
+    if text not in _bundled_names():
+        return text
+    if isinstance(name, str):
+        if not any(Path(text, part).exists() for part in (DESCRIPTION_FILE, "training/whole")):
+            return text
+        log.info("Using the model in the folder %s, not the bundled one of that name", text)
+    return f"./{text}"
+
+
+def load_model(folder: os.PathLike[str] | str = DEFAULT_MODEL) -> Model:
+    """Open a model by folder or name. It is only JSON and arrays, so no code from it is run."""
+    folder = start_folder(unambiguous(folder))
     if not folder.exists():
         names = ", ".join(_bundled_names())
         raise LeafjaxError(f"There is no model {folder}. Give a model folder or one of: {names}.")
@@ -95,9 +129,7 @@ def load_model(folder: Path | str = "rosette") -> Model:
         config: CounterConfig = pydantic.TypeAdapter(ModelConfig).validate_python(
             description["config"]
         )
-        calibration = pydantic.TypeAdapter(Calibration | None).validate_python(
-            description.get("calibration")
-        )
+        found = _Findings.model_validate(description)
         tensors = safetensors.numpy.load_file(folder / _WEIGHTS_FILE)
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise LeafjaxError(f"{folder} is not a whole model folder: {error}") from error
@@ -105,6 +137,4 @@ def load_model(folder: Path | str = "rosette") -> Model:
     if folder.parent != BUNDLED and not _fits(config, tensors):
         raise LeafjaxError(f"The weights in {folder} do not fit its {DESCRIPTION_FILE}.")
     weights = unflatten_dict({k: v.astype(np.float32) for k, v in tensors.items()}, sep="/")
-    return Model(
-        config, jax.device_put(weights), calibration, str(description.get("counts", Model.counts))
-    )
+    return Model(config, jax.device_put(weights), **dict(found))

@@ -50,6 +50,10 @@ class FusedConfig(NetworkConfig, frozen=True):
     def heatmap_stride(self) -> int:
         return 2
 
+    @property
+    def usual_least_peak(self) -> float:
+        return 0.3
+
     def init(self, key: jax.Array) -> Variables:
         images = jnp.zeros((1, 32, 32, 3), jnp.uint8)
         return dict(self.build().init(key, images, images))

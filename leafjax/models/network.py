@@ -36,6 +36,11 @@ class CounterConfig(Settings, frozen=True):
         """Millimetres of ground to a pixel in the photos that it is made for."""
         return None
 
+    @property
+    def usual_least_peak(self) -> float:
+        """For a model with too few validation dots to fit its own."""
+        return 0.0
+
     def zoomed(self, factor: float) -> Self:
         """The counter for photos that need enlarging by this factor to match its own."""
         raise LeafjaxError("This model cannot be rescaled.")

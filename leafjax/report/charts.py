@@ -13,10 +13,14 @@ from leafjax.scoring.points import Curve
 _GREEN = "#2a7f3f"
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def as_png(figure: Figure) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=110)
-    write_whole(path, file.getvalue())
+    return file.getvalue()
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    write_whole(path, as_png(figure))
 
 
 def precision_recall_chart(curve: Curve) -> Figure:

@@ -27,8 +27,6 @@ _HUES = np.array([[255, 40, 110], [0, 220, 255], [255, 225, 0], [170, 110, 255],
 class ClassView(NamedTuple):
     label: int | None
     source: str
-    number: int
-    """Of the objects in the view."""
     doubt: str | None
     is_chosen: bool
 
@@ -54,11 +52,7 @@ def class_views(model: Model, classes: Sequence[OrganClass], image: Image) -> li
                 view,
             )
         source = data_address(jpeg(_painted(shown, found)), "jpeg")
-        views.append(
-            ClassView(
-                organs.label, source, int(found.labels.max()), organs.doubt, organs is config.organs
-            )
-        )
+        views.append(ClassView(organs.label, source, organs.doubt, organs is config.organs))
     return views
 
 

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from leafjax.counting.flags import MEANINGS
 from leafjax.counting.rows import Counted
 from leafjax.data.tables import column_name
@@ -33,7 +31,7 @@ def write_counts(out: Path, cards: Sequence[Card], run: Mapping[str, Any], **sec
     rows = [card.row for card in cards]
     place = ("row", "col") if run["tray"] else ("plot",) if run["plots"] else ()
     write_csv(counts, _count_rows(rows, _COLUMNS + place + (_PLOT_COLUMNS if run["plots"] else ())))
-    write_csv(points, _point_rows(rows, place))
+    write_csv(points, _point_rows(rows, place, fields=sections["fields"]))
     write_whole(report, _page(cards, run=run, **sections))
 
 
@@ -50,17 +48,22 @@ def _count_rows(rows: Sequence[Counted], columns: Sequence[str]) -> Iterator[Seq
         yield *(getattr(row, name) for name in columns), *(row.attributes or {}).values()
 
 
-def _point_rows(rows: Sequence[Counted], place: Sequence[str]) -> Iterator[Sequence[object]]:
-    has_areas = any(row.areas is not None for row in rows)
-    yield "image", "x", "y", "score", *(["area"] if has_areas else []), *place
+def _point_rows(
+    rows: Sequence[Counted], place: Sequence[str], *, fields: bool
+) -> Iterator[Sequence[object]]:
+    areas = ["area"] if any(row.areas is not None for row in rows) else []
+    has_pairs = fields and any(row.objects is not None for row in rows)
+    yield "image", "x", "y", "score", *areas, *place, *(["objects"] if has_pairs else [])
     for row in rows:
-        if row.points is not None and row.scores is not None:
-            areas = [] if row.areas is None else [row.areas.round(1)]
-            where = [getattr(row, name) for name in place]
-            columns = [row.points.round(2), row.scores.astype(float).round(3), *areas]
-            yield from (
-                (row.image, *values, *where) for values in np.column_stack(columns).tolist()
-            )
+        if row.points is None or row.scores is None:
+            continue
+        columns = [*row.points.round(2).T.tolist(), row.scores.astype(float).round(3).tolist()]
+        if row.areas is not None:
+            columns.append(row.areas.round(1).tolist())
+        columns += [[getattr(row, name)] * len(row.points) for name in place]
+        if has_pairs and row.objects is not None:
+            columns.append(row.objects.tolist())
+        yield from ((row.image, *values) for values in zip(*columns, strict=True))
 
 
 def _page(cards: Sequence[Card], **given: Any) -> str:

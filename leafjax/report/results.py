@@ -36,14 +36,11 @@ def write_results(
     write_csv(out / "predictions.csv", [("image", "set", "true", "count", "estimate"), *counts])
     save_figure(examples_figure(results, model_of), out / "examples.png")
 
-    # An earlier evaluation's files must not pass for this one's.
-    for name in _POINT_FILES:
-        (out / name).unlink(missing_ok=True)
     centres = [
         (sample.name, round(x, 2), round(y, 2), round(score, 3))
         for sample, made, *_ in results
-        if made.points is not None and made.scores is not None
-        for (x, y), score in zip(made.points.tolist(), made.scores.tolist(), strict=False)
+        if made.points is not None and made.point_scores is not None
+        for (x, y), score in zip(made.points.tolist(), made.point_scores.tolist(), strict=True)
     ]
     if results[0].prediction.peaks is not None:
         write_csv(out / "centres.csv", [("image", "x", "y", "score"), *centres])

@@ -32,6 +32,15 @@ class Curve(NamedTuple):
         envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
         return float(np.sum(np.diff(self.recall, prepend=0) * envelope))
 
+    @property
+    def best_threshold(self) -> float | None:
+        """For the highest F1: midway between the last score that is taken and the next."""
+        if not self.recall.any():
+            return None
+        f1 = self.recall * self.precision / np.maximum(self.recall + self.precision, 1e-9)
+        best = int(f1.argmax())
+        return float(np.append(self.scores, 0)[best : best + 2].mean())
+
 
 def pck_radius(true: Points, plant_side: float | None, image_side: int) -> float:
     """A tenth of the plant's size: from its mask, else its points, else (one point) the image."""

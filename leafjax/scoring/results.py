@@ -36,13 +36,13 @@ class Result(NamedTuple):
         return self.prediction.count - self.sample.count
 
 
-def _matches(results: Sequence[Result]) -> list[Matches]:
-    """Empty unless the model finds centres and the data has some."""
+def point_matches(results: Sequence[Result], *, all_peaks: bool = False) -> list[Matches]:
+    """Of the points that users get. Empty unless the model finds centres and the data has some."""
     matches = []
     for sample, made, image_side, _, in_field in results:
-        peaks, scores = (
-            (np.zeros((0, 2)), np.zeros(0)) if made.withheld else (made.peaks, made.scores)
-        )
+        peaks, scores = (made.peaks, made.scores) if all_peaks else (made.points, made.point_scores)
+        if made.withheld:
+            peaks, scores = np.zeros((0, 2)), np.zeros(0)
         if sample.points is None or peaks is None or scores is None:
             continue
         radius = neighbour_radius(sample.points) if in_field else None
@@ -52,19 +52,20 @@ def _matches(results: Sequence[Result]) -> list[Matches]:
 
 
 def centre_curve(results: Sequence[Result]) -> Curve | None:
-    return precision_recall(matches) if (matches := _matches(results)) else None
+    matches = point_matches(results, all_peaks=True)
+    return precision_recall(matches) if matches else None
 
 
 def score(results: Sequence[Result]) -> dict[str, Any]:
     true = [result.prediction.count - result.error for result in results]
     scores: dict[str, Any] = count_scores([result.prediction.count for result in results], true)
-    if matches := _matches(results):
-        scores["ap"] = precision_recall(matches).average_precision
+    if (curve := centre_curve(results)) is not None:
+        scores["ap"] = curve.average_precision
+        scores["f1"] = point_f1(point_matches(results))
     if results[0].in_field:
         trusted = [abs(result.error) for result in results if not result.prediction.flags]
         scores["flagged"] = 1 - len(trusted) / len(results)
         scores["unflagged_mae"] = float(np.mean(trusted)) if trusted else None
-        scores |= {"f1": point_f1(matches)} if matches else {}
     bounds = [(made.low, made.high) for _, made, *_ in results]
     if all(low is not None for low, _ in bounds):
         low, high = np.array(bounds).T

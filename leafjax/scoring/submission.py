@@ -7,7 +7,8 @@ from pathlib import Path
 
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError, raise_if_any
-from leafjax.files import write_csv
+from leafjax.files import as_csv
+from leafjax.own_files import write_own
 
 LCC_SETS = ("A1", "A2", "A3", "A4", "A5")
 
@@ -31,8 +32,9 @@ def plan_submission(samples: Sequence[Sample], folder: Path) -> dict[Path, list[
 
 
 def write_submission(plan: Mapping[Path, list[Sample]], counts: Mapping[Sample, int]) -> None:
+    tables = {path: as_csv((s.file_name, counts[s]) for s in plan[path]) for path in plan}
+    write_own(tables, "the submission")
     for path, samples in plan.items():
-        write_csv(path, [(sample.file_name, counts[sample]) for sample in samples])
         validate_submission_file(path, [sample.file_name for sample in samples])
 
 

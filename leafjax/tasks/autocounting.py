@@ -24,6 +24,7 @@ from leafjax.scoring.results import Result, score
 from leafjax.tasks.folder import MODEL_FOLDER
 from leafjax.tasks.output import METRICS_FILE, Output, counting_into
 from leafjax.tasks.photo_counts import count_photos
+from leafjax.tasks.sources import claim_sources
 from leafjax.threads import in_threads
 from leafjax.unlabelled.choice import SMALLEST_SIDE, Readers
 from leafjax.unlabelled.fit import fit
@@ -76,6 +77,7 @@ def autocount(
         raise LeafjaxError(f"{which} unreadable or under {SMALLEST_SIDE} pixels on a side.")
 
     with counting_into(folder, MODEL_FOLDER) as output:
+        claim_sources(output.folder, photos)
         model, views = _fit(output, [functools.partial(pixels_of, each) for each in usable], config)
         output.begin(model, _NAME)
         count_photos(output, photos, model)
@@ -94,6 +96,7 @@ def _in_plots(
     from leafjax.tasks.plot_counts import count_plots, open_field, views_of_plots
 
     with open_field(photos, plots) as field, counting_into(folder, MODEL_FOLDER) as output:
+        claim_sources(output.folder, photos)
         images, examples = views_of_plots(field, config.examples)
         config = config.override({"examples": examples, "resolution": field.raster.resolution})
         model, views = _fit(output, [image.copy for image in images], config)

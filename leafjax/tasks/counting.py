@@ -10,10 +10,12 @@ from leafjax.data.geo import require_geo
 from leafjax.data.photos import Source, find_photos
 from leafjax.data.regions import read_layout
 from leafjax.errors import LeafjaxError
-from leafjax.models.folder import Model, load_model
+from leafjax.files import without_folders
+from leafjax.models.folder import DEFAULT_MODEL, Model, load_model
 from leafjax.models.fused import FusedConfig
 from leafjax.tasks.output import counting_into
 from leafjax.tasks.photo_counts import count_photos
+from leafjax.tasks.sources import claim_sources
 from leafjax.tasks.tray_counts import count_trays
 
 _SCALES = (0.01, 8)
@@ -23,7 +25,7 @@ def count(
     images: Source | Iterable[Source],
     out: str | os.PathLike[str] | None = None,
     *,
-    model: str | Path | Model = "rosette",
+    model: str | Path | Model = DEFAULT_MODEL,
     tray: bool | str | Path | tuple[int, int] = False,
     plots: str | os.PathLike[str] | None = None,
     scale: float | None = None,
@@ -41,7 +43,7 @@ def count(
     """
     photos = find_photos(images)
     counter = model if isinstance(model, Model) else load_model(model)
-    name = "given in Python" if isinstance(model, Model) else str(model)
+    name = "given in Python" if isinstance(model, Model) else without_folders(os.fspath(model))
     layout = None if tray is False else read_layout(tray)
     is_field = counter.config.counts_fields
     if layout is not None and not isinstance(counter.config, FusedConfig):
@@ -65,9 +67,12 @@ def count(
         from leafjax.tasks.plot_counts import count_plots, open_field
 
         with open_field(photos, Path(plots)) as field, counting_into(folder) as output:
+            claim_sources(output.folder, photos)
             count_plots(output, field, counter, name, zoom=scale)
         return output.rows
     with counting_into(folder, part=part) as output:
+        if part is None:
+            claim_sources(output.folder, photos)
         output.begin(counter, name, tray=layout and layout._asdict(), scale=scale)
         sections = {}
         if layout is None:

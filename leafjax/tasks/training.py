@@ -20,6 +20,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.experiments.config import Experiment
 from leafjax.experiments.dataset import Dataset, labelled
 from leafjax.experiments.evaluation import evaluate
+from leafjax.experiments.places import with_starts_hidden
 from leafjax.experiments.planning import Kind, fitted_to_counts, plan
 from leafjax.experiments.runs import train_runs
 from leafjax.experiments.workdir import (
@@ -30,7 +31,7 @@ from leafjax.experiments.workdir import (
     read_run,
     run_folder,
 )
-from leafjax.models.folder import MODEL_FILES, Model, load_model, save_model
+from leafjax.models.folder import MODEL_FILES, Model, load_model, save_model, unambiguous
 from leafjax.report.results import FILES
 from leafjax.tasks.folder import open_output
 
@@ -81,7 +82,7 @@ def train(
     split = make_split(dataset, _SPLIT, None)
     _summarise(dataset, held_out=len(samples) - sum(s.split != "test" for s in samples))
 
-    source = None if start is None else start if isinstance(start, str) else str(Path(start))
+    source = None if start is None else unambiguous(start)
     experiment = plan({sample: dataset[sample] for sample in split.train}, source, kind)
     if has_work(out / WORKDIR):
         experiment = _as_begun(experiment, read_experiment(out / WORKDIR))
@@ -114,11 +115,11 @@ def _as_begun(planned: Experiment, begun: Experiment) -> Experiment:
     """A run keeps its plan where the user asks for the same, though a later release plans anew."""
 
     def asked(each: Experiment) -> tuple[object, ...]:
-        return each.model.name, each.model.resolution_known, each.train.start
+        return each.model.name, each.model.resolution_known, with_starts_hidden(each).train.start
 
     if asked(planned) != asked(begun):
         return planned
-    return begun.override({"train.steps": planned.train.steps})
+    return begun.override({"train.steps": planned.train.steps, "train.start": planned.train.start})
 
 
 def _usable(samples: list[Sample], data: PathLike, resolution: float | None) -> Dataset:

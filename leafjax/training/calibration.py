@@ -1,10 +1,11 @@
-"""After training: the count's gain, intervals from held-out errors, and what is familiar."""
+"""After training: gain, threshold, skill and intervals from validation, and what is familiar."""
 
 import contextlib
 import dataclasses
 import itertools
 import logging
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 
 import jax
@@ -24,6 +25,8 @@ from leafjax.models.calibration import COVERAGE, Calibration
 from leafjax.models.field import FieldConfig
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
+from leafjax.scoring.results import Result, centre_curve
+from leafjax.scoring.skill import doubt_of
 from leafjax.threads import in_threads
 from leafjax.training.config import TrainConfig
 
@@ -32,6 +35,7 @@ log = logging.getLogger(__name__)
 _FAMILIAR_EXAMPLES = 2000
 _SHRINKAGE = 0.05
 _FAMILIAR_SHARE = 0.99
+_DOTS_FOR_A_THRESHOLD = 50
 GAINS = np.arange(60, 141) / 100
 _GAIN_SPREAD, _VARIANCE_OF_AN_OBJECT = 0.2, 0.3
 """How far from 1 a gain is expected to be, and how much chance there is in a count."""
@@ -50,6 +54,7 @@ def calibrate(
         model, predictions = _with_gain(model, validation)
     else:
         predictions = list(predict_samples(model, validation))
+    model = _judged(model, train, validation, predictions)
     deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
     if deviations is None:
         log.warning("One validation image is too few for 90% intervals")
@@ -58,6 +63,27 @@ def calibrate(
         limit = max(limit, float(np.quantile([p.novelty for p in predictions], _FAMILIAR_SHARE)))
     calibration = Calibration(images=len(validation), deviations=deviations, novelty_limit=limit)
     return dataclasses.replace(model, calibration=calibration)
+
+
+def _judged(
+    model: Model,
+    train: Mapping[Sample, Fingerprint],
+    validation: Sequence[Sample],
+    predictions: Sequence[Prediction],
+) -> Model:
+    """With the least height of a detection, and its doubt if it has not shown skill."""
+    side = statistics.median_high(max(photo.height, photo.width) for photo in train.values())
+    guess = round(statistics.fmean(sample.count or 0 for sample in train))
+    results = [
+        Result(sample, made, side, guess, model.config.counts_fields)
+        for sample, made in zip(validation, predictions, strict=True)
+    ]
+    dots = sum(len(sample.points) for sample in validation if sample.points is not None)
+    curve = None if model.config.counts_fields else centre_curve(results)
+    if curve and dots >= _DOTS_FOR_A_THRESHOLD and (least := curve.best_threshold):
+        model = dataclasses.replace(model, least_peak=round(least, 3))
+        results = [r._replace(prediction=r.prediction.without_peaks_below(least)) for r in results]
+    return dataclasses.replace(model, doubt=doubt_of(results))
 
 
 def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int]) -> float | None:

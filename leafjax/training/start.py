@@ -13,7 +13,7 @@ from leafjax.data.identity import Fingerprint
 from leafjax.data.images import read_image
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
-from leafjax.models.folder import load_model
+from leafjax.models.folder import load_model, start_folder
 from leafjax.models.fused import FusedConfig
 from leafjax.models.network import NetworkConfig, Variables
 from leafjax.models.pretrained import read_weights, with_pretrained_backbone
@@ -41,7 +41,7 @@ def first_variables(network: NetworkConfig, config: TrainConfig) -> Variables:
 
 def _from_model(network: NetworkConfig, start: str, key: jax.Array) -> Variables:
     """All of a model of this kind. From another kind, the layers that both have."""
-    model = load_model(start)
+    model = load_model(start_folder(start))
     given, wanted = flatten_dict(model.variables), flatten_dict(jax.eval_shape(network.init, key))
     shared = {k: given[k] for k in wanted if k in given and given[k].shape == wanted[k].shape}
     same_kind = type(model.config) is type(network)
@@ -74,7 +74,7 @@ def with_plants_located(
             f"{undotted[0].name} has a count but no dots, so a trained model has to find its "
             "plant. Pass --config.train.start=rosette."
         )
-    model = load_model(config.start)
+    model = load_model(start_folder(config.start))
 
     def locate(sample: Sample) -> Sample:
         sighting, _ = main_plant(model, read_image(sample.file))

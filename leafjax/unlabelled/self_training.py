@@ -87,9 +87,11 @@ def _first_variables(key: jax.Array) -> Variables:
 
 @functools.partial(jax.jit, static_argnames="own_statistics")
 def _probabilities(variables: Variables, image: jax.Array, *, own_statistics: bool) -> jax.Array:
-    logits, _ = Segmenter().apply(
-        variables, image[None], own_statistics=own_statistics, mutable="batch_stats"
-    )
+    # Full float32 on accelerators too, so that a count does not depend on the hardware.
+    with jax.default_matmul_precision("highest"):
+        logits, _ = Segmenter().apply(
+            variables, image[None], own_statistics=own_statistics, mutable="batch_stats"
+        )
     return jax.nn.softmax(logits[0])
 
 

@@ -154,6 +154,23 @@ def test_a_learning_curve_scores_each_size_on_the_same_images(config, tmp_path):
     assert (tmp_path / "learning_curve.png").stat().st_size > 0
 
 
+def test_scores_are_replaced_only_while_they_are_as_they_were_written(workdir, refusal):
+    evaluate.main([f"--workdir={workdir}"])
+    (workdir / "run.json").unlink()  # as in a workdir of format 1
+    evaluate.main([f"--workdir={workdir}", "--include-seen"])
+    assert metrics(workdir)["n"] == 16
+    (workdir / "predictions.csv").write_text("mine")
+    assert "predictions.csv that was edited" in refusal(evaluate, f"--workdir={workdir}")
+
+
+@pytest.mark.parametrize("name", ["0", "1.10", "true"])
+def test_a_name_that_looks_like_a_number_stays_a_name(config, capsys, name):
+    settings = f"--config.data.only_class={name}", f"--config.data.sets={name}"
+    train.main([config, "--print-config", *settings])
+    printed = capsys.readouterr().out
+    assert f"only_class={name}\n" in printed and f"sets=('{name}',)" in printed
+
+
 def test_overrides_are_parsed(config, capsys):
     settings = ["model.gaussian_sizes=(5, 3)", "data.sets=A1,A2", "train.learning_rate=1e-4"]
     train.main([config, "--print-config", "--steps=7", *(f"--config.{s}" for s in settings)])

@@ -1,12 +1,19 @@
+import dataclasses
+
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import leafjax
 from leafjax.counting import whole_images as module
+from leafjax.counting.predict import calibrated
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.whole_images import forward
 from leafjax.data.canvas import resize
 from leafjax.data.images import read_image
+from leafjax.models.segmenter import AutoCountConfig
+from leafjax.unlabelled.self_training import _probabilities
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +51,44 @@ def test_files_and_arrays_agree(model, rosettes):
     assert len({prediction.estimate for prediction in leafjax.predict(model, sources)}) == 1
 
 
+def test_one_array_is_one_photo_and_four_axes_are_a_batch(model, rosettes):
+    path = rosettes / "images" / "rosette0000.png"
+    image = read_image(path)
+    (listed,) = leafjax.predict(model, [image])
+    for alone in (image, jnp.asarray(image), path, str(path)):
+        assert [made.estimate for made in leafjax.predict(model, alone)] == [listed.estimate]
+    assert len(list(leafjax.predict(model, image[..., 0]))) == 1
+    assert len(list(leafjax.predict(model, np.stack([image] * 3)))) == 3
+
+
+def test_a_faint_peak_does_not_stand_in_for_a_hidden_leaf():
+    peaks, scores = np.arange(10.0).reshape(5, 2), np.array([0.9, 0.5, 0.2, 0.06, 0.05])
+    model = leafjax.load_model()
+    made = calibrated(model, Prediction(4, peaks, scores))
+    assert (made.count, made.point_scores.tolist()) == (4, [0.9, 0.5])
+    assert len(calibrated(model, Prediction(1, peaks, scores)).points) == 1
+    lenient = dataclasses.replace(model, least_peak=0.1)
+    assert len(calibrated(lenient, Prediction(4, peaks, scores)).points) == 3
+
+
+def test_autocount_predicts_in_full_float32():
+    shapes = jax.eval_shape(AutoCountConfig().init, jax.random.key(0))
+    code = _probabilities.lower(shapes, np.zeros((9, 9, 3), np.uint8), own_statistics=False)
+    convolutions = [line for line in code.as_text().splitlines() if ".convolution" in line]
+    assert len(convolutions) == 3 and all("HIGHEST" in line for line in convolutions)
+
+
 @pytest.mark.parametrize(
-    "images", ["one.png", [np.full((9, 9, 3), 200.0)], [np.zeros((3, 9, 9))], ["absent.png"]]
+    ("images", "cause"),
+    [
+        ([np.full((9, 9, 3), -200.0)], "values"),
+        ([np.zeros((3, 9, 9))], "shape"),
+        (["absent.png"], "cannot read absent.png"),
+        ([[0, 1], [1, 0]], "not list"),
+    ],
 )
-def test_bad_input_is_a_clear_error(model, images):
-    with pytest.raises(leafjax.LeafjaxError):
+def test_bad_input_is_a_clear_error(model, images, cause):
+    with pytest.raises(leafjax.LeafjaxError, match=cause):
         list(leafjax.predict(model, images))
 
 

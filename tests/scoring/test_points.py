@@ -39,3 +39,10 @@ def test_the_radius_comes_from_the_mask_then_the_points_then_the_image():
     assert pck_radius(points, 80, 200) == pytest.approx(8)
     assert pck_radius(points, None, 200) == pytest.approx(6)
     assert pck_radius(points[:1], None, 200) == pytest.approx(20)
+
+
+def test_the_best_threshold_by_hand():
+    # F1 is 2/4, 4/5, 4/6, 4/7 and 6/8 as the five peaks are taken in turn.
+    scores, hits = np.array([0.9, 0.6, 0.4, 0.2, 0.1]), np.array([1, 1, 0, 0, 1], bool)
+    assert precision_recall([Matches(scores, hits, 3)]).best_threshold == pytest.approx(0.5)
+    assert precision_recall([Matches(scores, hits & False, 3)]).best_threshold is None

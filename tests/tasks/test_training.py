@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial import KDTree
 
 import leafjax
+from leafjax.cli import evaluate
 from leafjax.counting.fields import count_field
 from leafjax.data.checks import check_samples
 from leafjax.data.folders import read_samples
@@ -149,3 +150,30 @@ def test_a_wrong_call_writes_nothing(dotted_fields, exit_status, tmp_path, capsy
     assert exit_status("train", dotted_fields, "--out", tmp_path / "out", option) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_proven_model_has_no_doubt_and_its_table_says_what_each_point_stands_for(
+    field_model, crop, table, tmp_path
+):
+    (row,) = leafjax.count(generate_field(crop, 50, (300, 420))[0], tmp_path, model=field_model)
+    objects = [int(point["objects"]) for point in table(tmp_path / "points.csv")]
+    assert row.flags == ()
+    assert min(objects) == 1 and len(objects) == row.detected
+    assert row.count - 1 <= sum(objects) <= row.count
+
+
+def test_both_evaluators_score_the_class_and_find_the_photos_of_the_training(
+    field_model, dotted_fields, tmp_path
+):
+    heads = (dotted_fields / "points.csv").read_text().splitlines()[1:]
+    weeds = [f"{number}.png,{x},9,1" for number in range(10) for x in range(5, 200, 5)]
+    export, photos = tmp_path / "labels/export.csv", dotted_fields / "images"
+    export.parent.mkdir()
+    export.write_text("\n".join(["image,x,y,class", *(f"{h},0" for h in heads), *weeds]))
+    out = tmp_path / "model"
+    leafjax.train(export, out, start=field_model, steps=1, images=photos, only_class="0")
+    scores = leafjax.evaluate(out, export, tmp_path / "a", images=photos, include_seen=True)
+    assert (scores["n"], scores["mae"] < 2) == (10, True)
+    for data in [], [f"--data={export}"]:
+        evaluate.main([f"--workdir={out / 'training'}", "--include-seen", *data])
+        assert json.loads((out / "training/metrics.json").read_text())["mae"] == scores["mae"]

@@ -15,6 +15,7 @@ from leafjax.data.generated.growth import HABITS, Habit, grow
 from leafjax.data.generated.textures import blend, blur, log_uniform, noise, shaded, sometimes
 from leafjax.data.masks import Labels, centres_of_labels
 from leafjax.data.sample import Image, Points
+from leafjax.errors import LeafjaxError
 from leafjax.files import write_csv
 
 _EMPTY_SHARE = 0.06
@@ -83,6 +84,9 @@ def generate_scene(rng: np.random.Generator, *, bare: bool = False) -> Scene:
 def write_rosettes(folder: Path | str, number: int, *, seed: int = 0, size: int = 256) -> None:
     """Fill a new folder with `images/`, `labels/`, `counts.csv` and `points.csv`."""
     folder = Path(folder)
+    for name in ("images", "labels", "counts.csv", "points.csv"):
+        if (folder / name).exists():
+            raise LeafjaxError(f"{folder} has {name} already. Generated plants need a new folder.")
     (folder / "images").mkdir(parents=True)
     (folder / "labels").mkdir()
     counts: list[tuple[object, ...]] = [("image", "count")]

@@ -6,10 +6,12 @@ from typing import Any
 
 from leafjax.experiments.config import Experiment
 from leafjax.experiments.dataset import Dataset
-from leafjax.experiments.evaluation import evaluate, load_models
+from leafjax.experiments.evaluation import load_models
 from leafjax.experiments.runs import Folds, train_runs
-from leafjax.files import write_csv
-from leafjax.report.charts import learning_curve_chart, save_figure
+from leafjax.files import as_csv
+from leafjax.own_files import write_own
+from leafjax.report.charts import as_png, learning_curve_chart
+from leafjax.tasks.evaluating import score_into
 
 _COLUMNS = ("n", "dic", "abs_dic", "agreement", "mse")
 
@@ -23,9 +25,12 @@ def learning_curve(
     for size in sorted(set(sizes), reverse=True):
         sized, folder = experiment.override({"split.train_size": size}), workdir / f"size{size}"
         train_runs(sized, dataset, folder, folds)
-        scores[size] = evaluate(load_models(folder), dataset, folder)
+        scores[size] = score_into(folder, load_models(folder), dataset)
     scores = dict(sorted(scores.items()))
     rows = [(size, *(score[name] for name in _COLUMNS)) for size, score in scores.items()]
-    write_csv(workdir / "learning_curve.csv", [("train_size", *_COLUMNS), *rows])
-    save_figure(learning_curve_chart(scores), workdir / "learning_curve.png")
+    files: dict[Path, bytes | str] = {
+        workdir / "learning_curve.csv": as_csv([("train_size", *_COLUMNS), *rows]),
+        workdir / "learning_curve.png": as_png(learning_curve_chart(scores)),
+    }
+    write_own(files, workdir)
     return scores

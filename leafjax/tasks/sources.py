@@ -1,0 +1,60 @@
+"""Which photos a results folder has counted, so that no later run discards their rows."""
+
+import csv
+import hashlib
+import logging
+import os
+from collections.abc import Mapping
+
+from leafjax.data.photos import Photo, digest_of
+from leafjax.errors import LeafjaxError
+from leafjax.files import unescaped
+from leafjax.tasks.folder import OutputFolder
+from leafjax.threads import in_threads
+
+log = logging.getLogger(__name__)
+
+_DIGITS = 12
+
+
+def claim_sources(folder: OutputFolder | None, photos: Mapping[str, Photo]) -> None:
+    """Record `photos` for run.json, unless they lack one that the folder has a count of.
+
+    A photo is known again by its content or by its place, so it may be renamed or retouched.
+    """
+    if folder is None:
+        return
+    folder.sources = sources = dict(
+        zip(photos, in_threads(_identity, photos.values()), strict=True)
+    )
+    if not (table := folder.path / "counts.csv").exists():
+        return
+    with table.open(newline="", encoding="utf-8") as file:
+        names = dict.fromkeys(unescaped(r["image"]) for r in csv.DictReader(file) if r["count"])
+    earlier, marks = folder.earlier().sources, {m for s in sources.values() for m in s.split()}
+
+    def is_given(name: str) -> bool:
+        return not marks.isdisjoint(earlier[name].split()) if name in earlier else name in photos
+
+    if absent := [name for name in names if not is_given(name)]:
+        raise LeafjaxError(
+            f"{table} holds the counts of {len(absent)} photo{'s' * (len(absent) > 1)} that this "
+            f"run lacks, such as {absent[0]}, and they would be lost. Give the earlier photos too, "
+            "choose another output folder, or delete counts.csv to start again."
+        )
+    if changed := [n for n in names if n in earlier and earlier[n].split()[0] not in marks]:
+        log.warning(
+            "The content of %d photos has changed, such as %s, so their counts are replaced",
+            *(len(changed), changed[0]),
+        )
+
+
+def _identity(photo: Photo) -> str:
+    """Digests of its content and of its path, which they do not give away."""
+    try:
+        digests = [digest_of(photo)]
+    except LeafjaxError:
+        digests = []  # reported when it is counted
+    if isinstance(photo, os.PathLike):
+        digests.append(hashlib.sha256(os.fsencode(os.path.realpath(photo))).digest())
+    return " ".join(digest.hex()[:_DIGITS] for digest in digests)
