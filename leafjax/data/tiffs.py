@@ -115,8 +115,8 @@ def read_values(tiff: TiffFile, frame: Frame) -> Values:
         colours[(colours == page.nodata).all(axis=2)] = 0
     if 1 in page.extrasamples:  # the colours are multiplied by alpha already
         alpha = None
-    elif alpha is not None and page.is_geotiff:
-        # GDAL calls any fourth band alpha, so in a map it only tells where there is no data.
+    elif alpha is not None and page.is_geotiff and _is_mostly_partial(alpha):
+        # GDAL calls any fourth band alpha, and no map is mostly half clear.
         alpha = alpha > 0
     return values._replace(colours=colours, alpha=alpha)
 
@@ -129,6 +129,10 @@ def raster_bands(path: Path) -> Choice:
             kind = PHOTOMETRIC(page.photometric).name
             raise LeafjaxError(f"its colours are {kind}. Export it as RGB")
         return choose_bands(_bands(tiff, page))
+
+
+def _is_mostly_partial(alpha: np.ndarray) -> bool:
+    return bool(2 * np.count_nonzero(alpha >= 0.98 * alpha.max()) < np.count_nonzero(alpha))
 
 
 def _first(tiff: TiffFile) -> TiffPage:

@@ -67,6 +67,8 @@ def test_a_fourth_band_that_gdal_calls_alpha_dims_nothing(write):
     path = write(np.dstack([RGB, RGB[..., 0]]))
     same(window(path)[0], RGB)
     same(read_image(path), RGB)
+    feathered = np.tile(np.uint8([0, 51, *[255] * 94]), (64, 1))
+    same(read_image(write(np.dstack([RGB, feathered])))[:, 1], RGB[:, 1] // 5)
 
 
 @pytest.mark.parametrize("read", [window, read_image])
