@@ -55,7 +55,7 @@ def evaluate(
     include_seen: bool = False,
     is_validation: bool = False,
 ) -> dict[str, Any]:
-    """Score each image, which has a count, by the runs that did not see it, and write the results."""
+    """Score each labelled image by the runs that did not see it, and write the results."""
     dataset = with_resolutions(dataset, next(iter(models.values())).config)
     chosen = {
         run: [s for s, photo in dataset.items() if include_seen or not run.seen.original_of(photo)]

@@ -11,9 +11,9 @@ import numpy as np
 
 from leafjax.counting.prediction import Prediction
 from leafjax.counting.rows import Counted
-from leafjax.data.geo import require_geo
+from leafjax.data.geo import require_geo, with_square_pixels
 from leafjax.data.photos import Photo, Source, find_photos, pixels_of
-from leafjax.data.sample import Sample
+from leafjax.data.sample import Image, Sample
 from leafjax.data.truth import find_truth
 from leafjax.errors import LeafjaxError
 from leafjax.files import as_json
@@ -28,6 +28,7 @@ from leafjax.tasks.sources import claim_sources
 from leafjax.threads import in_threads
 from leafjax.unlabelled.choice import SMALLEST_SIDE, Readers
 from leafjax.unlabelled.fit import fit
+from leafjax.unlabelled.paper import MOST_PIXELS
 
 _NAME = "AutoCount"
 
@@ -70,15 +71,19 @@ def autocount(
             raise LeafjaxError("Plots are counted by the default procedure, and are not scored.")
         return _in_plots(photos, Path(plots), config, folder)
     known = find_truth(photos, None if truth is None else Path(truth))
-    fine = in_threads(_is_usable, photos.values())
+    fine = in_threads(functools.partial(_is_usable, paper=paper), photos.values())
     usable = list(itertools.compress(photos.values(), fine))
     if not usable or (examples and usable[0] is not next(iter(photos.values()))):
         which = "The first image, which the examples are in, is" if usable else "Every image is"
-        raise LeafjaxError(f"{which} unreadable or under {SMALLEST_SIDE} pixels on a side.")
+        large = f", or over the paper's {MOST_PIXELS:,} pixels" if paper else ""
+        raise LeafjaxError(f"{which} unreadable or under {SMALLEST_SIDE} pixels on a side{large}.")
 
     with counting_into(folder, MODEL_FOLDER) as output:
         claim_sources(output.folder, photos)
-        model, views = _fit(output, [functools.partial(pixels_of, each) for each in usable], config)
+        if examples:
+            factors = with_square_pixels(usable[0], pixels_of(usable[0]))[1]
+            config = config.override({"examples": (np.array(examples) * factors).tolist()})
+        model, views = _fit(output, [functools.partial(_square, each) for each in usable], config)
         output.begin(model, _NAME)
         count_photos(output, photos, model)
         if (metrics := _metrics(output.rows, known)) is not None:
@@ -114,11 +119,16 @@ def _fit(
     return model, class_views(model, classes, readers[0]())
 
 
-def _is_usable(photo: Photo) -> bool:
+def _square(photo: Photo) -> Image:
+    return with_square_pixels(photo, pixels_of(photo))[0]
+
+
+def _is_usable(photo: Photo, *, paper: bool) -> bool:
     try:
-        return min(pixels_of(photo).shape[:2]) >= SMALLEST_SIDE
+        height, width, _ = _square(photo).shape
     except LeafjaxError:
         return False  # reported when it is counted
+    return min(height, width) >= SMALLEST_SIDE and not (paper and height * width > MOST_PIXELS)
 
 
 def _earlier_model(folder: Path) -> Model | None:

@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Mapping
 
-from leafjax.data.photos import Photo, digest_of
+from leafjax.data.photos import Page, Photo, digest_of
 from leafjax.errors import LeafjaxError
 from leafjax.files import unescaped
 from leafjax.tasks.folder import OutputFolder
@@ -56,5 +56,6 @@ def _identity(photo: Photo) -> str:
     except LeafjaxError:
         digests = []  # reported when it is counted
     if isinstance(photo, os.PathLike):
-        digests.append(hashlib.sha256(os.fsencode(os.path.realpath(photo))).digest())
+        place = os.path.realpath(photo) + (f"#{photo.index}" if isinstance(photo, Page) else "")
+        digests.append(hashlib.sha256(os.fsencode(place)).digest())
     return " ".join(digest.hex()[:_DIGITS] for digest in digests)

@@ -133,9 +133,10 @@ def _usable(samples: list[Sample], data: PathLike, resolution: float | None) -> 
 
     def completed(sample: Sample) -> Sample:
         fold = None if sample.fold is None or len(folds) < 2 else f"fold {sample.fold}"
+        sample = sample if resolution else with_resolution(sample, required=False)
         return dataclasses.replace(
             sample,
-            resolution=resolution or with_resolution(sample, required=False).resolution,
+            resolution=resolution or sample.resolution,
             plant=sample.plant or fold,  # so that validation takes whole folds
         )
 
