@@ -6,7 +6,7 @@ import io
 import logging
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from leafjax.data.images import IMAGE_SUFFIXES
@@ -49,6 +49,8 @@ class Row:
     cells: dict[str, str]
     decimal_mark: str | None = None
     """The one that the table as a whole shows, if it does."""
+    headers: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False)
+    """The table's columns as they were typed."""
 
     def text(self, column: str) -> str | None:
         """As typed. Only an empty cell is missing."""
@@ -57,6 +59,8 @@ class Row:
     def number(self, column: str) -> float | None:
         if (text := self.text(column)) is None or text.lower() in NO_VALUE:
             return None
+        if len(text) < 16 and text.isdecimal():
+            return float(text)
         if grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped["mark"], "")
         if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
@@ -108,7 +112,7 @@ def find_table(path: Path, choices: Sequence[Columns]) -> tuple[Columns | None, 
             raise LeafjaxError(f"{path} has more than one {column} column.")
     _check_titles(path, above, columns)
     body = _without_headers(path, lines[0][1], lines[1:])
-    return choice(lines[0][1]), _rows(path, columns, body, separator)
+    return choice(lines[0][1]), _rows(path, lines[0][1], body, separator)
 
 
 def read_headerless_counts(path: Path) -> list[Row]:
@@ -287,16 +291,17 @@ def _decimal_mark(lines: list[Line], separator: str) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def _rows(path: Path, columns: list[str], lines: list[Line], separator: str) -> list[Row]:
+def _rows(path: Path, header: list[str], lines: list[Line], separator: str) -> list[Row]:
+    columns = list(map(column_name, header))
+    headers = {column: cell for column, cell in zip(columns, header, strict=True) if column}
     decimal_mark = _decimal_mark(lines, separator)
     rows = []
     for number, cells in _without_summaries(path, columns, lines):
         where = f"{path}, line {number}"
         if any(cells[len(columns) :]):
             raise LeafjaxError(f"{where}: more cells than the table's {len(columns)} columns.")
-        rows.append(
-            Row(where, dict(zip(columns, map(unescaped, cells), strict=False)), decimal_mark)
-        )
+        named = dict(zip(columns, map(unescaped, cells), strict=False))
+        rows.append(Row(where, named, decimal_mark, headers))
     for column in filter(columns.__contains__, _NUMBER_COLUMNS):
         if gaps := [row for row in rows if row.cells.get(column, "").lower() in NO_VALUE]:
             more = f", nor in {len(gaps) - 1} more rows" if len(gaps) > 1 else ""

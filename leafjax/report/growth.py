@@ -13,7 +13,7 @@ from leafjax.files import write_csv, write_whole
 from leafjax.report.charts import save_figure
 from leafjax.report.pages import render
 from leafjax.report.pictures import data_address
-from leafjax.series.curves import Estimate
+from leafjax.series.curves import Estimate, mean_curve
 from leafjax.series.growth import JUMP, GroupGrowth, PlantGrowth
 
 FILES = ("smoothed.csv", "plants.csv", "groups.csv", "groups.png", "report.html")
@@ -39,13 +39,13 @@ def write_growth(
     rates = (f"leaves_per_{unit}", "rate_low", "rate_high")
     columns = (*rates, "phyllochron", "phyllochron_low", "phyllochron_high")
     write_csv(smoothed, _smoothed_rows(plants, unit))
-    plant_rows = ((p.plant, p.group, len(p.observations), *_rates(p), p.flag) for p in plants)
+    plant_rows = ((p.plant, p.group, p.photos, *_rates(p), p.flag) for p in plants)
     write_csv(by_plant, [("plant", "group", "photos", *columns, "flag"), *plant_rows])
     group_rows = ((group.group, len(group.plants), *_rates(group)) for group in groups)
     write_csv(by_group, [("group", "plants", *columns), *group_rows])
     save_figure(_groups_figure(groups[:_MOST_GROUPS_DRAWN], unit), chart)
 
-    everything = [each for plant in plants for each in plant.observations]
+    everything = [each for plant in plants for each in plant.observations if not each.is_left_out]
     times = min(each.time for each in everything), max(each.time for each in everything)
     top = 1 + max(each.count or 0 for each in everything)
     page = render(
@@ -101,10 +101,11 @@ def _chart(plant: PlantGrowth, times: tuple[float, float], top: float) -> Chart:
         return "M" + " ".join(spots(pairs)) if len(pairs) else ""
 
     def dots(jumps: bool) -> str:
-        chosen = (each for each in plant.observations if (JUMP in each.flag) == jumps)
+        chosen = (each for each in kept if (JUMP in each.flags) == jumps)
         pairs = [(each.time, each.count) for each in chosen if each.count is not None]
         return "".join(f"M{spot}h0" for spot in spots(pairs))
 
+    kept = [each for each in plant.observations if not each.is_left_out]
     curve = _curve(plant)
     band = np.concatenate([curve[:, [0, 2]], curve[::-1, [0, 3]]])
     return Chart(line(band), line(curve[:, :2]), dots(jumps=False), dots(jumps=True))
@@ -116,13 +117,9 @@ def _groups_figure(groups: Sequence[GroupGrowth], unit: str) -> Figure:
     palette = matplotlib.colormaps["tab10" if len(groups) <= 10 else "tab20"]
     for position, group in enumerate(groups):
         own, colour = [_curve(plant) for plant in group.plants], palette(position)
-        # Only where all were seen, or the mean would jump as plants come and go.
-        first, last = max(c[0, 0] for c in own), min(c[-1, 0] for c in own)
-        times = np.linspace(first, last, 50 if last > first else 0)
         for curve in own[:60]:
             curves.plot(*curve[:, :2].T, color=colour, alpha=0.25, lw=0.8)
-        mean = np.mean([np.interp(times, *curve[:, :2].T) for curve in own], axis=0)
-        curves.plot(times, mean, color=colour, lw=2.5)
+        curves.plot(*mean_curve([curve[:, :2] for curve in own]).T, color=colour, lw=2.5)
         values = [plant.rate.value for plant in group.plants if plant.rate]
         rates.plot(values, np.full(len(values), position + 0.15), ".", color=colour, alpha=0.4)
         rates.plot(group.rate[1:], [position] * 2, color=colour, lw=2.5)

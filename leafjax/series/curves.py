@@ -35,6 +35,7 @@ class Curve(NamedTuple):
     """The slope of the line that best fits the curve."""
     jumps: np.ndarray
     """Which counts no plant could have come to."""
+    used: np.ndarray
 
 
 class _Fit(NamedTuple):
@@ -51,9 +52,13 @@ def deviation_of(count: int, low: int | None, high: int | None) -> float:
 
 
 def fit_curve(
-    times: np.ndarray, counts: np.ndarray, deviations: np.ndarray, usable: np.ndarray
+    times: np.ndarray,
+    counts: np.ndarray,
+    deviations: np.ndarray,
+    usable: np.ndarray,
+    checked: np.ndarray | None = None,
 ) -> Curve | None:
-    """For times in rising order. None if too few are `usable`."""
+    """For times in rising order. None if too few are `usable`. No `checked` count is an outlier."""
     if len(np.unique(times[usable])) < FEWEST_TIMES:
         return None
     span = np.ptp(times[usable])
@@ -62,9 +67,10 @@ def fit_curve(
     basis = np.column_stack([np.ones_like(along), along, waves])
 
     kept = usable.copy()
+    suspects = usable if checked is None else usable & ~checked
     fit = _fit(basis[kept], counts[kept], deviations[kept])
     while kept.sum() > max(FEWEST_TIMES + 1, 0.7 * usable.sum()):
-        if (worst := _outlier(basis, counts, deviations, kept, fit)) is None:
+        if (worst := _outlier(basis, counts, deviations, kept, suspects, fit)) is None:
             break
         kept[worst] = False
         fit = _fit(basis[kept], counts[kept], deviations[kept])
@@ -86,7 +92,7 @@ def fit_curve(
     ]
     jumps = usable & ~kept
     jumps[np.flatnonzero(kept)[1:]] |= _steps(times[kept], counts[kept], deviations[kept])
-    return Curve(smoothed, rate, jumps)
+    return Curve(smoothed, rate, jumps, kept)
 
 
 def _fit(basis: np.ndarray, counts: np.ndarray, deviations: np.ndarray) -> _Fit:
@@ -109,15 +115,20 @@ def _fit(basis: np.ndarray, counts: np.ndarray, deviations: np.ndarray) -> _Fit:
 
 
 def _outlier(
-    basis: np.ndarray, counts: np.ndarray, deviations: np.ndarray, kept: np.ndarray, fit: _Fit
+    basis: np.ndarray,
+    counts: np.ndarray,
+    deviations: np.ndarray,
+    kept: np.ndarray,
+    suspects: np.ndarray,
+    fit: _Fit,
 ) -> int | None:
     """The count that is farthest from the curve, if the others alone cannot explain it."""
     spread = np.sum(basis @ fit.covariance * basis, axis=1)
     leverage = np.minimum(spread / (fit.noise * deviations) ** 2, 0.9)
     misfit = np.abs(counts - basis @ fit.mean) / deviations / np.sqrt(1 - leverage)
-    worst = int(np.argmax(np.where(kept, misfit, -1)))
+    worst = int(np.argmax(np.where(kept & suspects, misfit, -1)))
     others = kept & (np.arange(len(kept)) != worst)
-    if len(np.unique(basis[others, 1])) < FEWEST_TIMES:
+    if not (kept & suspects).any() or len(np.unique(basis[others, 1])) < FEWEST_TIMES:
         return None
     rest = _fit(basis[others], counts[others], deviations[others])
     gap = abs(counts[worst] - basis[worst] @ rest.mean)
@@ -144,6 +155,27 @@ def mean_of(values: Sequence[float]) -> Estimate:
         return Estimate(mean, math.nan, math.nan)
     reach = float(stdtrit(len(values) - 1, _QUANTILE) * np.std(values, ddof=1) / len(values) ** 0.5)
     return Estimate(mean, mean - reach, mean + reach)
+
+
+def mean_curve(curves: Sequence[np.ndarray], steps: int = 200) -> np.ndarray:
+    """Of curves with rows of time and value, wherever one of them runs. NaN in the gaps.
+
+    It rises by the mean gain of the plants that are there, so it does not jump when one comes or
+    goes, and it is their plain mean where the most are there.
+    """
+    spans = np.array([(curve[0, 0], curve[-1, 0]) for curve in curves])
+    times = np.linspace(spans.min(), spans.max(), steps + 1)
+    values = np.array([np.interp(times, *curve.T) for curve in curves])
+    presence = np.diff(np.clip(times[None], spans[:, :1], spans[:, 1:])) / (times[1] - times[0])
+    plants = presence.sum(axis=0)
+    mean = np.concatenate([[0], np.cumsum(np.diff(values).sum(axis=0) / np.maximum(plants, 1e-9))])
+    level = np.full(len(times), np.nan)
+    seen = np.flatnonzero(plants > 0)
+    for run in np.split(seen, np.flatnonzero(np.diff(seen) > 1) + 1):
+        fullest = run[np.argmax(plants[run].round(6))]
+        there = np.average(values[:, fullest], weights=presence[:, fullest])
+        level[run[0] : run[-1] + 2] = there - mean[fullest]
+    return np.column_stack([times, mean + level])
 
 
 def phyllochron(rate: Estimate) -> Estimate:

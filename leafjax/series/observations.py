@@ -2,36 +2,34 @@
 
 import collections
 import dataclasses
-import itertools
 import logging
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
-from leafjax.data.names import name_matcher
-from leafjax.data.tables import Row, column_name, find_table, read_table
+from leafjax.counting import flags
+from leafjax.data.tables import NO_VALUE, Row, read_table
 from leafjax.errors import LeafjaxError, raise_if_any
-from leafjax.series.times import DateOrder, in_days, read_times
+from leafjax.series.dates import DateOrder
+from leafjax.series.identity import CAMERAS, FIELDS, Identity, has_identity, identify, pot_of
+from leafjax.series.metadata import with_metadata
+from leafjax.series.patterns import fields_of, with_pattern
+from leafjax.series.strays import find_strays
+from leafjax.series.times import has_time, read_times, time_column
+from leafjax.series.trays import TrayPhoto, check_tray
 
 log = logging.getLogger(__name__)
 
-_CLOCKS = {"time", "timeofday"}
-_DATES = ("datetime", "timestamp", "date")
-_UNITS = dict.fromkeys(("day", "days", "das", "dap", "dat", "dag", "time"), "day") | {
-    "hour": "hour",
-    "hours": "hour",
-    "week": "week",
-    "frame": "frame",
-}
-_DAYS = {"hour": 1 / 24, "week": 7.0}
-_GROUPS = ("group", "genotype", "accession", "variety", "treatment")
-_MEASURED = ("image", "count", "low", "high", "flag")
-_PLACES = ("tray", "row", "col", "plot")
-_LEAST_DAYS_BETWEEN_TRAY_PHOTOS = 0.25
+CORRECTED = "corrected by hand"
+STRAY = "far from the other dates"
+_COUNTLESS = {flags.UNREADABLE, flags.UNSUITABLE, flags.NO_DATA, flags.NO_ORGANS}
+_OUR_COLUMNS = ("image", "count", "low", "high", "detected", "flag", "aream2", "perm2")
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -43,7 +41,16 @@ class Observation:
     count: int | None
     low: int | None
     high: int | None
-    flag: str
+    flags: tuple[str, ...]
+    is_left_out: bool = False
+    """It may be of another pot or another day."""
+
+    @property
+    def flag(self) -> str:
+        return "; ".join(self.flags)
+
+    def flagged(self, flag: str) -> "Observation":
+        return dataclasses.replace(self, flags=(flag, *self.flags))
 
 
 class Series(NamedTuple):
@@ -62,186 +69,188 @@ def read_series(
 ) -> Series:
     """The metadata overrules the pattern, and that the counts' own columns."""
     rows = read_table(counts, ["image", "count"])
-    if not rows:
-        raise LeafjaxError(f"{counts} has no rows.")
+    if all(row.whole_number("count") is None for row in rows):
+        raise LeafjaxError(f"{counts} has no rows with a count.")
+    headers = rows[0].headers
+    rows = [dataclasses.replace(row, cells=dict.fromkeys(headers, "") | row.cells) for row in rows]
+    if countless := [row for row in rows if row.whole_number("count") is None]:
+        name = countless[0].cells["image"]
+        log.warning("Left out %d rows that have no count, such as %s", len(countless), name)
     if pattern is not None:
-        rows = _with_pattern(rows, pattern)
-    if metadata is not None:
-        rows = _with_metadata(rows, metadata)
-    column = next((c for c in (*_DATES, *_UNITS) if any(row.text(c) for row in rows)), None)
-    if column is None and images is None:
+        rows = with_pattern(rows, pattern)
+    joined = None if metadata is None else with_metadata(rows, metadata)
+    rows = joined.listed if joined else rows
+
+    sources = [joined.columns if joined else [], fields_of(pattern or ""), list(headers)]
+    if (column := time_column(rows, sources)) is None:
+        column, rows = "datetime", _with_exif_times(rows, images)
+    # A broken photo need not say when it was taken, or of what.
+    rows = [row for row in rows if _has_count(row) or (has_time(row, column) and has_identity(row))]
+    if not rows:
+        raise LeafjaxError(f"None of the photos that {metadata} lists has a count.")
+    times = read_times(rows, column, date_order)
+    _name_unused(counts, headers, [*_OUR_COLUMNS, *FIELDS, *times.columns])
+    if metadata and joined:
+        used = [c for c in joined.columns if c in (*FIELDS, *times.columns)]
+        _name_unused(metadata, joined.headers, [*joined.keys, *used])
+
+    identities = identify(rows, times.values, pattern)
+    names_each_pot = joined and "image" in joined.keys and "col" in joined.keys
+    if not (joined and names_each_pot and "plant" in joined.columns):
+        _check_trays(rows, identities, times.values, joined.unlisted if joined else [])
+    observations = list(map(_observation, rows, identities, times.values))
+    observations = _with_strays(_without_doubtful_plants(_once_each(observations)))
+    if times.are_dates:
+        first = min(each.time for each in observations if STRAY not in each.flags)
+        observations = [dataclasses.replace(each, time=each.time - first) for each in observations]
+    return Series(observations, times.unit)
+
+
+def _has_count(row: Row) -> bool:
+    return row.whole_number("count") is not None
+
+
+def _name_unused(path: Path, headers: Mapping[str, str], used: Sequence[str]) -> None:
+    if unused := [typed for column, typed in headers.items() if column not in used]:
+        log.warning(
+            "%s: the columns %s are not used. To group plants by one, call it group or treatment",
+            *(path, ", ".join(unused)),
+        )
+
+
+def _with_exif_times(rows: Sequence[Row], folder: Path | None) -> list[Row]:
+    if folder is None:
         raise LeafjaxError(
-            "Nothing says when the photos were taken. Give --metadata with a date or day column, "
-            "a --pattern with {date} or {day}, or --images for their EXIF."
+            "Nothing says when the photos were taken. Give --metadata with an image and a date or "
+            "day column, a --pattern with {date} or {day}, or --images for their EXIF."
         )
-    texts = [_time(row, column) for row in rows] if column else _exif_times(rows, images or Path())
-    wheres = {text: row.where for text, row in zip(texts[::-1], rows[::-1], strict=True)}
-    parsed = read_times({text: wheres[text] for text in texts}, date_order)
-    unit = _UNITS.get(column or "", "day")
-    times = [time * _DAYS.get(unit, 1) for time in in_days([parsed[text] for text in texts])]
-
-    if column in _DATES:  # a spreadsheet may have saved them as its own day numbers
-        first = min(times)
-        times = [time - first for time in times]
-
-    plants = _plants(rows, times)
-    observations = [
-        Observation(
-            row.cells["image"],
-            plant,
-            " / ".join(filter(None, map(row.text, _GROUPS))) or "all",
-            time,
-            row.whole_number("count"),
-            row.whole_number("low"),
-            row.whole_number("high"),
-            row.text("flag") or "",
-        )
-        for row, plant, time in zip(rows, plants, times, strict=True)
-    ]
-    return Series(_with_one_name_each(observations), "frame" if unit == "frame" else "day")
-
-
-def _merged(row: Row, cells: Mapping[str, str], where: str | None = None) -> Row:
-    given = {name: text for name, text in cells.items() if text and name not in _MEASURED}
-    return dataclasses.replace(row, where=where or row.where, cells=row.cells | given)
-
-
-def _with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
-    """`{name}` takes any text within one folder or file name, and `*` skips some."""
-    names, parts = [], []
-    for piece in re.split(r"(\{\w+\}|\*)", pattern.replace("\\", "/")):
-        if piece.startswith("{") and piece.endswith("}"):
-            names.append(column_name(piece[1:-1]))
-            parts.append(_piece_for(names[-1]))
-        else:
-            parts.append("[^/]*?" if piece == "*" else re.escape(piece))
-    known = {"plant", *_PLACES, *_DATES, *_UNITS, *_GROUPS}
-    if unknown := [name for name in names if name not in known] or ([] if names else [pattern]):
-        raise LeafjaxError(f"A pattern cannot use {unknown[0]}. Try {{plant}}_{{date}}.jpg.")
-    expression = re.compile(rf"(?:.*/)?{''.join(parts)}(?:\.[a-z]+)?", re.IGNORECASE | re.DOTALL)
-    matches = [expression.fullmatch(row.cells["image"]) for row in rows]
-    unmatched = {row.cells["image"] for row, m in zip(rows, matches, strict=True) if m is None}
-    raise_if_any(
-        [f"{name} does not fit it" for name in sorted(unmatched)], f"the pattern {pattern}"
-    )
-    return [
-        _merged(row, dict(zip(names, match.groups(), strict=True)), row.cells["image"])
-        for row, match in zip(rows, filter(None, matches), strict=True)
-    ]
-
-
-def _piece_for(name: str) -> str:
-    """A time has its own shape, so that names around it may hold the separator too."""
-    if name in _DATES:
-        date = r"\d{1,4}[-._ ](?:\d\d?|[a-z]{3,9})[-._ ]\d{1,4}|\d{6,8}"
-        return rf"((?:{date})(?:[T _-]?\d\d[-.:_h]?\d\d(?:[-.:_]?\d\d)?)??)"
-    if name in _UNITS and name not in _CLOCKS:
-        return r"([a-z]{0,5}?\d+(?:\.\d+)?)"
-    return r"([^/]+?)"
-
-
-def _with_metadata(rows: Sequence[Row], path: Path) -> list[Row]:
-    """Its rows are found by the columns that name a photo or a pot, or else by the plant."""
-    found, table = find_table(path, [("image",), ("row", "col"), ("plot",), ("plant",), ("tray",)])
-    if found is None or not table:
-        raise LeafjaxError(f"{path} needs rows under a column image, plant, plot, or row and col.")
-    keys = [k for k in ("image", *_PLACES) if k in table[0].cells and k in rows[0].cells]
-    keys = keys if "image" in keys or "plant" not in rows[0].cells.keys() & table[0].cells else []
-    keys = keys or ["plant"]
-    candidates = name_matcher(row.cells["image"] for row in rows)
-
-    def key(row: Row, image: str) -> tuple[str, ...]:
-        return tuple(image if k == "image" else _canonical(row.cells.get(k, "")) for k in keys)
-
-    facts: dict[tuple[str, ...], Row] = {}
-    for line in table:
-        images = candidates(line.cells.get("image", "")) if "image" in keys else [""]
-        if len(images) > 1:
-            raise line.fault("image", "fits several counted photos")
-        if images and facts.setdefault(key(line, images[0]), line).cells != line.cells:
-            raise LeafjaxError(f"{line.where}: its {', '.join(keys)} is listed before, otherwise.")
-    lines = [facts.get(key(row, row.cells["image"])) for row in rows]
-    absent = [row for row, line in zip(rows, lines, strict=True) if line is None]
-    if len(absent) == len(rows):
-        raise LeafjaxError(f"No row of {path} has the {', '.join(keys)} of a counted photo.")
-    if absent:
-        name = absent[0].cells["image"]
-        log.warning("Left out %d counts that %s does not list, such as %s", len(absent), path, name)
-    pairs = zip(rows, lines, strict=True)
-    return [_merged(row, line.cells, line.where) for row, line in pairs if line is not None]
-
-
-def _canonical(text: str) -> str:
-    return str(int(float(text))) if re.fullmatch(r"\d{1,12}(\.0+)?", text) else text.casefold()
-
-
-def _time(row: Row, column: str) -> str:
-    if (text := row.text(column)) is None:
-        raise row.fault(column, "is missing")
-    clock = next(filter(None, map(row.text, _CLOCKS)), None) if column == "date" else None
-    return f"{text} {clock}" if clock else text
-
-
-def _exif_times(rows: Sequence[Row], folder: Path) -> list[str]:
     times = {}
-    for name in {row.cells["image"] for row in rows}:
+    for name in {row.cells["image"] for row in rows if _has_count(row)}:
         with PIL.Image.open(folder / name) as picture:
             # The plain DateTime tag is that of the last edit.
             taken = picture.getexif().get_ifd(PIL.ExifTags.IFD.Exif)
             times[name] = str(taken.get(PIL.ExifTags.Base.DateTimeOriginal, "")).strip("\0 ")
     raise_if_any([f"{name} has no EXIF time" for name in sorted(times) if not times[name]], folder)
-    return [times[row.cells["image"]] for row in rows]
+    return [
+        dataclasses.replace(row, cells=row.cells | {"datetime": times.get(row.cells["image"], "")})
+        for row in rows
+    ]
 
 
-def _plants(rows: Sequence[Row], times: Sequence[float]) -> list[str]:
-    """In a tray, a name that several pots of one photo share is the tray's."""
-    named = collections.Counter((row.cells["image"], row.text("plant")) for row in rows)
-    is_of_tray = "col" in rows[0].cells and max(named.values()) > 1
+def _flags(row: Row) -> tuple[str, ...]:
+    """R writes NA in a column that was empty throughout."""
+    parts = (part.strip() for part in row.cells.get("flag", "").split(";"))
+    return tuple(part for part in parts if part and part.lower() not in NO_VALUE)
 
-    def plant(row: Row) -> str:
-        if (name := row.text("plant")) and not is_of_tray:
-            return name
-        pot = (
-            f"r{row.text('row')}c{row.text('col')}" if row.text("row") and row.text("col") else None
+
+def _is_doubtful(row: Row) -> bool:
+    return any(flag in flags.POSITION_DOUBTS for flag in _flags(row))
+
+
+def _observation(row: Row, identity: Identity, time: float) -> Observation:
+    """A count that its own flag or interval rules out is the user's, and those no longer apply."""
+    count, low, high = map(row.whole_number, ("count", "low", "high"))
+    raised = _flags(row)
+    if count is not None and (
+        _COUNTLESS.intersection(raised)
+        or (count > 0 and flags.NO_PLANT in raised)
+        or (low is not None and high is not None and not low <= count <= high)
+    ):
+        kept = (f for f in raised if f in flags.POSITION_DOUBTS or f not in flags.MEANINGS)
+        low, high, raised = None, None, (CORRECTED, *kept)
+    who = row.cells["image"], identity.plant, identity.group
+    return Observation(*who, time, count, low, high, raised, _is_doubtful(row))
+
+
+def _grouped(items: Sequence[T], key: Callable[[T], object]) -> list[list[T]]:
+    groups = collections.defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def by_plant(observations: Sequence[Observation]) -> list[list[Observation]]:
+    return _grouped(observations, lambda each: (each.plant, each.group))
+
+
+def _check_trays(
+    rows: Sequence[Row],
+    identities: Sequence[Identity],
+    times: Sequence[float],
+    unlisted: Sequence[Row],
+) -> None:
+    photos = collections.defaultdict(list)
+    for row, identity, time in zip(rows, identities, times, strict=True):
+        if identity.pot and not _is_doubtful(row):
+            photos[time, row.cells["image"], identity.tray].append((row, identity))
+    others = {own[0].cells["image"]: own for own in _grouped(unlisted, lambda r: r.cells["image"])}
+    trays = collections.defaultdict(list)
+    for (_, image, tray), own in sorted(photos.items(), key=lambda item: item[0]):
+        if len(own) == 1 and image not in others:  # a close-up of one pot
+            continue
+        pots = [row for row, _ in own] + others.get(image, [])
+        counts = {pot: row.whole_number("count") for row in pots if (pot := pot_of(row))}
+        # Trays that are each of one group are told apart by it.
+        groups = {identity.group for _, identity in own}
+        camera = tuple(map(own[0][0].text, CAMERAS))
+        trays[tray, camera, groups.pop() if len(groups) == 1 else ""].append(
+            TrayPhoto(image, counts)
         )
-        if (place := row.text("plot") or pot) is None:
+    for own_photos in trays.values():
+        check_tray(own_photos)
+    if len(trays) == 1 and not any(identity.tray for identity in identities):
+        log.info("All photos are taken to show one tray")
+
+
+def _once_each(observations: Sequence[Observation]) -> list[Observation]:
+    found = _grouped(observations, lambda each: (each.image, each.plant, each.group, each.time))
+    for first, *others in found:
+        if any(other.count != first.count for other in others):
             raise LeafjaxError(
-                f"{row.where}: nothing says which plant this is. "
-                "Give --metadata with a plant column, or a --pattern with {plant}."
+                f"{first.image} has two counts of {first.plant}. Keep one row, "
+                "or name the trays in a tray column if these are two photos."
             )
-        return " ".join(filter(None, [row.text("tray") or name, place]))
-
-    plants = list(map(plant, rows))
-    if not any(row.text(name) for row in rows for name in ("plant", "tray", "plot")):
-        photos = {row.cells["image"]: time for row, time in zip(rows, times, strict=True)}
-        _refuse_several_trays(photos)
-    return plants
+    if repeated := [own[0].image for own in found if len(own) > 1]:
+        log.warning("%d repeated rows are used once, such as %s", len(repeated), repeated[0])
+    return [own[0] for own in found]
 
 
-def _refuse_several_trays(photos: Mapping[str, float]) -> None:
-    for first, second in itertools.pairwise(sorted(photos, key=photos.__getitem__)):
-        if photos[second] - photos[first] < _LEAST_DAYS_BETWEEN_TRAY_PHOTOS:
-            raise LeafjaxError(
-                f"{first} and {second} are hours apart at most, so they may show two trays. "
-                "Name the tray in a tray column or with {tray} in the pattern."
-            )
-    log.info("All photos are taken to show one tray")
+def _without_doubtful_plants(observations: Sequence[Observation]) -> list[Observation]:
+    """A pot that only doubtful photos have may not exist."""
+    if not (doubtful := [each for each in observations if each.is_left_out]):
+        return list(observations)
+    raised = " or ".join(f for f in flags.POSITION_DOUBTS if any(f in d.flags for d in doubtful))
+    mend = "Count again with --tray and a grid or regions, or check the pots and clear the flag"
+    if len(doubtful) == len(observations):
+        raise LeafjaxError(f"Every row is flagged {raised}, and is left out. {mend}.")
+    names = list(dict.fromkeys(each.image for each in doubtful))
+    log.warning(
+        "Left out %d counts flagged %s, in %s%s. %s",
+        *(len(doubtful), raised, ", ".join(names[:5]), " and more" * (len(names) > 5), mend),
+    )
+    known = {(each.plant, each.group) for each in observations if not each.is_left_out}
+    return [each for each in observations if (each.plant, each.group) in known]
 
 
-def _with_one_name_each(observations: Iterable[Observation]) -> list[Observation]:
-    """Letter case makes no second plant or group. A plant 1 in each of two groups is two plants."""
-    spelling: dict[str, str] = {}
-    plain = [
-        dataclasses.replace(
-            each,
-            plant=spelling.setdefault(f"plant {each.plant.casefold()}", each.plant),
-            group=spelling.setdefault(f"group {each.group.casefold()}", each.group),
-        )
+def _with_strays(observations: Sequence[Observation]) -> list[Observation]:
+    far, wrong = set[Observation](), set[Observation]()
+    for own in by_plant(observations):
+        if seen := [each for each in own if each.count and not each.is_left_out]:
+            strays = find_strays(*np.array([(each.time, each.count) for each in seen]).T)
+            far.update(each for each, is_far in zip(seen, strays.far, strict=True) if is_far)
+            wrong.update(each for each, is_so in zip(seen, strays.wrong, strict=True) if is_so)
+    # A date is the whole photo's.
+    misdated = {(each.image, each.time) for each in wrong}
+    for photos, fate in (
+        (misdated, "left out"),
+        ({(each.image, each.time) for each in far} - misdated, "used, as the counts bear them out"),
+    ):
+        if names := sorted(image for image, _ in photos):
+            shown = ", ".join(names[:5]) + " and more" * (len(names) > 5)
+            log.warning("Check the times of %s. They are %s, and %s", shown, STRAY, fate)
+    return [
+        dataclasses.replace(each.flagged(STRAY), is_left_out=True)
+        if (each.image, each.time) in misdated
+        else each
         for each in observations
     ]
-    groups = collections.defaultdict(set)
-    for each in plain:
-        groups[each.plant].add(each.group)
-    if shared := [plant for plant, found in groups.items() if len(found) > 1]:
-        log.warning("%s is in several groups, so it is taken as a plant in each", shared[0])
-    return plain

@@ -1,103 +1,158 @@
-"""Times as people write them. One that can be read in two ways is refused."""
+"""When each photo was taken. A number needs a unit, from its own text or its column's name."""
 
 import datetime
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import NamedTuple
 
-import dateutil.parser
-
+from leafjax.data.tables import NO_VALUE, Row
 from leafjax.errors import LeafjaxError
+from leafjax.series.dates import DateOrder, is_date, read_dates, time_of_day
 
-DateOrder = Literal["dmy", "mdy", "ymd"]
-Time = float | datetime.datetime
-
-_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-_NUMBER = re.compile(
-    r"(?:[a-z]+[ _]?)?(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?) ?(?:d|days?|das|dap|dat|dag)?"
+_SPELLINGS = {
+    "day": "days?|da[sptgie]|dp[igs]|d",
+    "week": "weeks?|wks?|wa[sptg]|wpi|w",
+    "hour": "hours?|hrs?|h[ap][ist]|h",
+    "minute": "minutes?|mins?",
+    "frame": "frames?",
+}
+UNIT = f"(?:{'|'.join(_SPELLINGS.values())})"
+_DAYS = {"day": 1, "week": 7, "hour": 1 / 24, "minute": 1 / 1440, "frame": 1}
+_KINDS = ("date", "day", "week", "hour", "minute", "frame", "time")
+"""Of columns, the most telling first."""
+_DATE_COLUMNS = ("datetime", "timestamp", "date")
+_UNIT_COLUMN = re.compile(
+    rf"(?:(?:time|age)(?:in)?|(?!(?:.|min)$))({UNIT})(?:(?:after|post|since|from)[a-z]+)?"
 )
-_LARGEST_NUMBER = 100_000
-"""Above a spreadsheet's day numbers, and below dates such as 240301."""
-_DATE = re.compile(r"(\d{1,4})[-/._: ](\d{1,2})[-/._: ](\d{4}|\d{1,2})(?!\d)(.*)")
-_PACKED_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(.*)")
-_PACKED_OTHERWISE = re.compile(r"(\d\d)(\d\d)(\d{4}|\d\d)(?!\d)(.*)")
-_CLOCK = re.compile(
-    r"[t _,-]*(?:(\d\d?)[-:._h]?(\d\d)(?:[-:._m]?(\d\d(?:\.\d+)?)s?)?)?"
-    r" ?([ap]m)? ?(z|[+-]\d\d:?\d\d)?"
-)
+_NUMBER = re.compile(r"(?:([a-z]+)[ _]?)?(-?\d{1,5}(?:[.,]\d+)?(?:e[+-]?\d\d?)?)[ _]?([a-z]*)")
+_DAY_AND_MONTH = re.compile(r"[0-3]\d\.(0[1-9]|1[0-2])|(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 
 
-def read_times(texts: Mapping[str, str], order: DateOrder | None) -> dict[str, Time]:
-    """`texts` gives each spelling a place to name in messages. All share one order of parts."""
-    numbers = {text: _number(text) for text in texts}
-    if None not in numbers.values():
-        return {text: number for text, number in numbers.items() if number is not None}
-    readings = {
-        each: [_date(text, each) for text in texts] for each in ([order] if order else _ORDERS)
-    }
-    for position, (text, where) in enumerate(texts.items()):
-        if not any(dates[position] for dates in readings.values()):
-            kind = "a number among dates" if numbers[text] is not None else "no date or number"
-            raise LeafjaxError(f"{where}: the time {text!r} is {kind}. Write it like 2024-03-15.")
-    whole = [[date for date in dates if date] for dates in readings.values() if all(dates)]
-    if not whole:
-        raise LeafjaxError("The dates are not all written in one order of day, month and year.")
-    for (text, where), *dates in zip(texts.items(), *whole, strict=True):
-        if len(set(dates)) > 1:
-            meanings = " or ".join(sorted({f"{date:%d %B %Y}" for date in dates}))
+class Times(NamedTuple):
+    values: list[float]
+    unit: str
+    """Day or frame."""
+    are_dates: bool
+    columns: list[str]
+    """Those that were used."""
+
+
+def kind_of(column: str) -> str | None:
+    """Date, a unit, or time for a column that may hold either."""
+    if column in _DATE_COLUMNS:
+        return "date"
+    if column in ("time", "timepoint", "timeofday"):
+        return "time"
+    match = _UNIT_COLUMN.fullmatch(re.sub(r"[][()]", "", column))
+    return match and _unit(match[1])
+
+
+def time_column(rows: Sequence[Row], sources: Sequence[Sequence[str]]) -> str | None:
+    """`sources` list the columns that each gave, the one that overrules the others first."""
+    ranked = [
+        (kind not in _KINDS[:3], rank, _KINDS.index(kind), column == "date", column)
+        for rank, columns in enumerate(sources)
+        for column in columns
+        if (kind := kind_of(column)) and any(has_time(row, column) for row in rows)
+    ]
+    return min(ranked)[-1] if ranked else None
+
+
+def has_time(row: Row, column: str) -> bool:
+    return (row.text(column) or "na").lower() not in NO_VALUE
+
+
+def read_times(rows: Sequence[Row], column: str, order: DateOrder | None) -> Times:
+    for row in rows:
+        if not has_time(row, column):
+            raise row.fault(column, "is missing")
+    kind, used, texts = kind_of(column), [column], [row.cells[column] for row in rows]
+    if column == "day" and (parts := _calendar_parts(rows)):
+        kind, order, used = "date", "ymd", parts
+        texts = ["-".join(row.cells.get(part, "") for part in parts) for row in rows]
+    wheres: dict[str, str] = {}
+    for text, row in zip(texts, rows, strict=True):
+        wheres.setdefault(text, row.where)
+
+    if are_dates := kind == "date" or any(map(is_date, wheres)):
+        dates = read_dates(wheres, order)
+        first, unit = min(dates), "day"
+        days = [(date - first) / datetime.timedelta(days=1) for date in dates]
+    else:
+        days, unit = _numbers(wheres, column)
+    values = list(map(dict(zip(wheres, days, strict=True)).__getitem__, texts))
+
+    is_whole = unit == "day" and all(float(day).is_integer() for day in days)
+    if is_whole and kind in ("date", "day") and (clock := _clock(rows, max(days) - min(days))):
+        used.append(clock[0])
+        values = [day + part for day, part in zip(values, clock[1], strict=True)]
+    return Times(values, unit, are_dates, used)
+
+
+def _unit(word: str) -> str | None:
+    return next((unit for unit, words in _SPELLINGS.items() if re.fullmatch(words, word)), None)
+
+
+def _numbers(texts: Mapping[str, str], column: str) -> tuple[list[float], str]:
+    """In days or frames."""
+    kind = kind_of(column)
+    # The dash of day-1 and day-2 is a minus only beside the likes of day0.
+    is_joined = all(re.match("[a-z]+-", text, re.IGNORECASE) for text in texts)
+    values, units = [], set()
+    for text, where in texts.items():
+        match = _NUMBER.fullmatch(text.lower().replace("-", " ", 1 if is_joined else 0))
+        if match is None or (match[3] and not _unit(match[3])):
             raise LeafjaxError(
-                f"{where}: the date {text!r} may be {meanings}. Give --date-order dmy, mdy or ymd."
+                f"{where}: the {column} {text!r} is no number of days, hours or weeks, "
+                "and no date like 2024-03-15."
             )
-    if len({date.tzinfo is None for date in whole[0]}) > 1:
-        raise LeafjaxError("Some times have a time zone and some have none.")
-    return dict(zip(texts, whole[0], strict=True))
-
-
-def in_days(times: Sequence[Time]) -> list[float]:
-    """Numbers as they are, and dates as days from the first."""
-    dates = [time for time in times if isinstance(time, datetime.datetime)]
-    if not dates:
-        return [time for time in times if isinstance(time, float)]
-    first = min(dates)
-    return [(date - first) / datetime.timedelta(days=1) for date in dates]
-
-
-def _number(text: str) -> float | None:
-    match = _NUMBER.fullmatch(text.lower())
-    if match is None or dateutil.parser.parserinfo().month(re.sub(r"[^a-z]", "", text.lower())):
-        return None
-    digits, number = len(match[1]), float(match[1].replace(",", "."))
-    return None if abs(number) >= _LARGEST_NUMBER or (digits > 5 and match[1].isdigit()) else number
-
-
-def _date(text: str, order: DateOrder) -> datetime.datetime | None:
-    text = text.lower().strip()
-    patterns = (_PACKED_DATE, _DATE, _PACKED_OTHERWISE)
-    try:
-        match = next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None)
-        if match is None:
-            return _with_month_name(text)
-        parts = dict(zip("ymd" if len(match[1]) == 4 else order, match.groups(), strict=False))
-        if len(parts["y"]) not in (2, 4) or (clock := _CLOCK.fullmatch(match[4])) is None:
-            return None
-        year = int(parts["y"]) + (2000 if len(parts["y"]) == 2 else 0)
-        day = datetime.datetime(year, int(parts["m"]), int(parts["d"]))
-        hour, minute, second, half, zone = clock.groups("")
-        if not hour:
-            return day
-        return dateutil.parser.parse(
-            f"{hour}:{minute}:{second or '00'} {half} {zone.upper()}", default=day
+        # A lone letter or two, as in t3, only labels the number.
+        word = match[3] or match[1] or ""
+        unit = "frame" if kind == "frame" else _unit(word) or (kind if len(word) < 3 else None)
+        if unit not in _DAYS:
+            raise LeafjaxError(
+                f"{where}: the unit of the {column} {text!r} is unclear. Call the column or the "
+                "pattern's field day, hour, week or frame, or write times like 3d, 48h or week2."
+            )
+        values.append(float(match[2].replace(",", ".")) * _DAYS[unit])
+        units.add("frame" if unit == "frame" else "day")
+    if len(units) > 1:
+        raise LeafjaxError(f"The {column} is in frames for some photos and in days for others.")
+    if kind == "day" and all(map(_DAY_AND_MONTH.fullmatch, texts)) and min(texts)[0] == "0":
+        raise LeafjaxError(
+            f"{texts[min(texts)]}: the {column} {min(texts)!r} looks like a date. "
+            "Call it date if it is one, or leave out the leading zero."
         )
-    except (ValueError, OverflowError):
-        return None
+    return values, units.pop()
 
 
-def _with_month_name(text: str) -> datetime.datetime | None:
-    if not re.search(r"[a-z]{3}", text):
-        return None
-    # What the text leaves out would come from the default, and differ between the two.
-    first, second = (
-        dateutil.parser.parse(text, default=datetime.datetime(2000 + n, n, n), dayfirst=True)
-        for n in (1, 3)
-    )
-    return first if first == second else None
+def _calendar_parts(rows: Sequence[Row]) -> list[str]:
+    """The columns that make a date, if `day` is the day of the month."""
+    days = {row.cells["day"] for row in rows}
+    if not all(day.isdecimal() and 1 <= int(day) <= 31 for day in days):
+        return []
+    if len({row.text("month") for row in rows}) > 1:
+        if "year" not in rows[0].cells:
+            raise LeafjaxError(
+                "The day may be that of the month. Give a year too, or call it das if it is not."
+            )
+        return ["year", "month", "day"]
+    if len({(row.cells["day"], row.text("week")) for row in rows}) > len(days):
+        raise LeafjaxError(
+            "The day seems to count within the week. Give one running day or a date."
+        )
+    return []
+
+
+def _clock(rows: Sequence[Row], span: float) -> tuple[str, list[float]] | None:
+    """A column with each photo's time of day, and that in days."""
+    # Within one day, hours may as well count from the start.
+    for column, suffix in [("time", ""), ("timeofday", ""), *[("hour", "h")] * (span > 1)]:
+        texts = [row.cells.get(column, "") for row in rows]
+        if column != "hour" and any(text.isdecimal() and len(text) < 4 for text in set(texts)):
+            continue
+        parts = {text: time_of_day(text) or time_of_day(text + suffix) for text in set(texts)}
+        known = {text: part for text, part in parts.items() if part is not None}
+        if len(known) == len(parts):
+            return column, [known[text] for text in texts]
+    return None

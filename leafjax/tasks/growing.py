@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from leafjax.errors import LeafjaxError
 from leafjax.report.growth import FILES, write_growth
+from leafjax.series.dates import DateOrder
 from leafjax.series.growth import GroupGrowth, PlantGrowth, of_groups, of_plants
 from leafjax.series.observations import read_series
-from leafjax.series.times import DateOrder
 from leafjax.tasks.folder import open_output
 
 PathLike = str | os.PathLike[str]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from leafjax.series.curves import fit_curve, mean_of, phyllochron
+from leafjax.series.curves import fit_curve, mean_curve, mean_of, phyllochron
 
 DAYS = np.arange(16.0)
 
@@ -52,3 +52,14 @@ def test_a_swapped_pot_is_flagged():
 def test_a_groups_interval_is_students():
     rates = [0.5, 0.7, 0.65, 0.8]
     assert mean_of(rates)[1:] == pytest.approx(stats.ttest_1samp(rates, 0).confidence_interval(0.9))
+
+
+def test_a_groups_curve_neither_ends_nor_jumps_with_one_plant():
+    def line(start, end, height):
+        return np.array([[start, height + start], [end, height + end]], float)
+
+    times, mean = mean_curve([line(0, 10, 4), line(0, 5.03, 10), line(2.01, 12, 7)]).T
+    assert (times[0], times[-1]) == (0, 12)
+    assert mean == pytest.approx(7 + times, abs=0.01)
+    times, mean = mean_curve([line(0, 4, 4), line(6, 10, 1)], steps=10).T
+    assert mean == pytest.approx([4, 5, 6, 7, 8, np.nan, 7, 8, 9, 10, 11], nan_ok=True)

@@ -1,0 +1,104 @@
+"""Plant, time and group from the photos' paths."""
+
+import dataclasses
+import logging
+import re
+from collections.abc import Sequence
+
+from leafjax.data.tables import Row, column_name
+from leafjax.errors import LeafjaxError, raise_if_any
+from leafjax.series.dates import BEFORE_CLOCK, CAMERA_PREFIX, CAMERA_SUFFIX, MONTH
+from leafjax.series.identity import FIELDS, SKIPPED
+from leafjax.series.times import UNIT, kind_of
+
+log = logging.getLogger(__name__)
+
+_APART = "[-._ ]"
+_MIDDLE = rf"(?:{_APART}\d\d?{_APART}|{_APART}?{MONTH}{_APART}?)"
+_DATE_SHAPES = (
+    rf"\d{{4}}{_MIDDLE}\d\d?|\d\d?{_MIDDLE}(?:19|20)\d\d|{MONTH}{_APART}?\d\d?,?{_APART}\d{{4}}"
+    r"|1\d{9}(?:\.\d+|(?:\d{3}){0,3})(?!\d)|\d{8}|20\d\d_[01]\d[0-3]\d",
+    rf"\d\d?{_MIDDLE}\d\d?|{MONTH}{_APART}?\d\d?{_APART}\d\d|\d{{6}}",
+    rf"\d\d?{_APART}\d\d?|\d{{4,5}}|\d\d?{_APART}?{MONTH}|{MONTH}{_APART}?\d\d?",
+)
+"""With the whole year, with two digits of it, and with none. The first that fits is taken."""
+_CLOCK = (
+    r"(?:\d\d?[-.:_h]\d\d|\d{4})(?:[-.:_m]?\d\ds?)?(?:[-._]?\d{3,6})??"
+    r"(?:\s?[ap]m)?(?:z|utc|\+\d\d[:_-]?\d\d)??(?!\d)"
+)
+_NUMBER = rf"(?:{UNIT}[-_ ]|[a-z]{{0,6}}?)\d+(?:\.\d+)?(?:[_ ]?{UNIT})??"
+
+
+def fields_of(pattern: str) -> list[str]:
+    return [column_name(name) for name in re.findall(r"\{(\w+)\}", pattern)]
+
+
+def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
+    """`{name}` takes any text within one folder or file name, and `*` skips some."""
+    names = fields_of(pattern)
+    unknown = [n for n in names if n not in (*FIELDS, "year", "month") and not kind_of(n)]
+    if unknown or not (names or "*" in pattern):
+        wrong = unknown[0] if unknown else pattern
+        raise LeafjaxError(f"A pattern cannot use {wrong}. Try {{plant}}_{{date}}.jpg.")
+    images = list(dict.fromkeys(row.cells["image"] for row in rows))
+    misfits = images
+    for shape in _DATE_SHAPES:
+        expression = _expression(pattern, shape, "?")
+        found = {image: _fields(expression, image, names) for image in images}
+        misfits = min(misfits, [image for image in images if not found[image]], key=len)
+        if not misfits:
+            break
+    problems = [f"{image} does not fit it" for image in sorted(misfits)]
+    raise_if_any(problems, f"the pattern {pattern}")
+
+    greedy, words = _expression(pattern, shape, ""), [n for n in names if n in FIELDS]
+    for image in images if len(words) > 1 else ():
+        other = _fields(greedy, image, names)
+        if sum(found[image][word] != other.get(word) for word in words) > 1:
+            split = ", ".join(f"{word} {found[image][word]}" for word in words)
+            log.warning("%s fits the pattern in two ways, and is read as %s", image, split)
+            break
+    return [
+        dataclasses.replace(row, where=image, cells=row.cells | found[image])
+        for row in rows
+        for image in [row.cells["image"]]
+    ]
+
+
+def _expression(pattern: str, date: str, lazy: str) -> re.Pattern[str]:
+    pattern = pattern.replace("\\", "/")
+    # A unit that the pattern spells beside {time} belongs to it, and is matched with it.
+    spelled = rf"(?<![a-z]){UNIT}[-_ ]?(?=\{{time\}})|(?<=\{{time\}})[_ ]?{UNIT}(?![a-z{{])"
+    pieces = re.split(r"(\{\w+\}|\*)", re.sub(spelled, "", pattern, flags=re.IGNORECASE))
+    parts = [re.escape(piece) for piece in pieces]
+    for i in range(1, len(pieces), 2):
+        if pieces[i] == "*":
+            parts[i] = f"(?P<skip{i}>[^/]*?)"
+        else:
+            parts[i] = f"(?P<field{i}>{_piece_for(column_name(pieces[i][1:-1]), date, lazy)})"
+    return re.compile(rf"(?:.*/)?{''.join(parts)}(?:\.[a-z]+)?", re.IGNORECASE | re.DOTALL)
+
+
+def _piece_for(name: str, date: str, lazy: str) -> str:
+    """A time has its own shape, so that names around it may hold the separator too."""
+    clock = rf"(?:{BEFORE_CLOCK}{_CLOCK})?{'?' if name == 'date' else ''}"
+    stamp = rf"(?:{CAMERA_PREFIX})??(?<!\d)(?:{date}){clock}(?:{CAMERA_SUFFIX})??"
+    if name in ("year", "month"):
+        return r"\d{4}|\d\d" if name == "year" else rf"\d\d?|{MONTH}"
+    if (kind := kind_of(name)) is None:
+        return f"[^/]+{lazy}"
+    return {"date": stamp, "time": f"{stamp}|{_CLOCK}|{_NUMBER}"}.get(kind, _NUMBER)
+
+
+def _fields(expression: re.Pattern[str], image: str, names: Sequence[str]) -> dict[str, str]:
+    """Empty if the image does not fit."""
+    if (match := expression.fullmatch(image.replace("\\", "/"))) is None:
+        return {}
+    texts = [text for group, text in match.groupdict().items() if group.startswith("field")]
+    skipped = [text for group, text in match.groupdict().items() if group.startswith("skip")]
+    fields: dict[str, str] = {}
+    for name, text in zip(names, texts, strict=True):
+        # As in {plant}/{plant}_{date}, or {tray}/{tray}/{plant} for the trays of several rooms.
+        is_new = name in FIELDS and fields.get(name, text) != text
+        fields[name] = f"{fields[name]} {text}" if is_new else text
+    return fields | {SKIPPED: "/".join(skipped)}
