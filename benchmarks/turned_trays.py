@@ -34,9 +34,10 @@ def simulate(rng: np.random.Generator, *, has_genotypes: bool, empty: float) -> 
     return counts
 
 
-def main(series: int = 2000) -> None:
+def main(series: int = 1000) -> None:
     rng = np.random.default_rng(0)
     print("| Trays | False alarms | Found, turned for good | Found, turned for one photo |")
+    print("| --- | --- | --- | --- |")
     for name, (has_genotypes, empty) in KINDS.items():
         alarms = np.zeros(3)
         for _ in range(series):

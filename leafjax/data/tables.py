@@ -35,6 +35,7 @@ _COLUMN_SPELLINGS = {
 }
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,'\s])\d{3}(?!(?P=mark))[.,]\d+")
+_SPACED = re.compile(r"[1-9]\d{0,2}(['\xa0\u202f]\d{3})+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Columns = tuple[str, ...]
@@ -61,7 +62,9 @@ class Row:
             return None
         if len(text) < 16 and text.isdecimal():
             return float(text)
-        if grouped := _GROUPED.fullmatch(text):
+        if _SPACED.fullmatch(text):
+            text = re.sub(r"\D", "", text)
+        elif grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped["mark"], "")
         if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
             raise self.fault(column, "is not a plain number")

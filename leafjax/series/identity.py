@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from leafjax.data.tables import Row
+from leafjax.data.tables import NO_VALUE, Row
 from leafjax.errors import LeafjaxError
 from leafjax.series.dates import MONTH
 from leafjax.series.times import UNIT
@@ -53,12 +53,27 @@ class _Photo(NamedTuple):
 
 
 def has_identity(row: Row) -> bool:
-    return bool(row.text("plant") or row.text("plot") or pot_of(row))
+    return bool(row.text("plant") or _place(row))
+
+
+def position(row: Row, column: str) -> str:
+    """A row or column: a number however it is written, or a letter as on a well plate."""
+    if (text := row.text(column)) is None:
+        return ""
+    if any(map(str.isalpha, text[:1] + text[-1:])) and text.lower() not in NO_VALUE:
+        return text
+    number = row.whole_number(column)
+    return "" if number is None else str(number)
 
 
 def pot_of(row: Row) -> tuple[int, int] | None:
-    line, column = row.whole_number("row"), row.whole_number("col")
-    return None if line is None or column is None else (line, column)
+    line, column = position(row, "row"), position(row, "col")
+    return (int(line), int(column)) if line.isdecimal() and column.isdecimal() else None
+
+
+def _place(row: Row) -> str:
+    line, column = position(row, "row"), position(row, "col")
+    return row.text("plot") or (f"r{line}c{column}" if line and column else "")
 
 
 def identify(rows: Sequence[Row], times: Sequence[float], pattern: str | None) -> list[Identity]:
@@ -70,7 +85,7 @@ def identify(rows: Sequence[Row], times: Sequence[float], pattern: str | None) -
                 break
     photos = collections.defaultdict(list)
     for each, time, row in zip(found, times, rows, strict=True):
-        is_named = bool(each.tray) or not (each.pot or row.text("plot"))
+        is_named = bool(each.tray) or not _place(row)
         photos[each.plant, each.group].append(_Photo(time, row, is_named))
     depth = len(re.findall(r"[/\\]", pattern or ""))
     # The pots of a tray share their photos, which need checking only once.
@@ -97,8 +112,8 @@ def _plants(rows: Sequence[Row]) -> list[Identity]:
     """A name that several pots or plots of one photo share is no plant's."""
     places, sharers = [], collections.defaultdict(set)
     names, pots = [_joined(row, ["plant"]) for row in rows], list(map(pot_of, rows))
-    for row, name, pot in zip(rows, names, pots, strict=True):
-        places.append(row.text("plot") or (f"r{pot[0]}c{pot[1]}" if pot else ""))
+    for row, name in zip(rows, names, strict=True):
+        places.append(_place(row))
         if not name and not places[-1]:
             raise LeafjaxError(
                 f"{row.where}: nothing says which plant this is. "
@@ -137,6 +152,13 @@ def _with_groups(
     for plant, own in seen.items():
         if len(own) == 2 and "" in own and not set.intersection(*own.values()):
             only[plant] = max(own)
+        for first, second in itertools.combinations(own, 2):
+            days = [{round(time) for time in own[group]} for group in (first, second)]
+            if first and _letters(first) == _letters(second) and not days[0] & days[1]:
+                raise LeafjaxError(
+                    f"{plant} is in the group {first!r} on some days and {second!r} on others. "
+                    "Spell it one way, or give two plants two names."
+                )
     if twice := [plant for plant, own in seen.items() if len(own) > 1 and plant not in only]:
         log.warning("%s is in several groups, so it is taken as a plant in each", twice[0])
     rest = "no group" if any(groups) else "all"
@@ -144,6 +166,10 @@ def _with_groups(
         each._replace(group=group or only.get(each.plant, rest))
         for each, group in zip(plants, groups, strict=True)
     ]
+
+
+def _letters(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().replace(" ", "").rstrip(".")
 
 
 def _split(photos: Sequence[_Photo], key: Callable[[Row], str]) -> dict[str, list[_Photo]]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from leafjax.data.names import name_matcher
 from leafjax.data.tables import Row, find_table
 from leafjax.errors import LeafjaxError
-from leafjax.series.identity import FIELDS, TRAYS
+from leafjax.series.identity import FIELDS, TRAYS, position
 from leafjax.series.times import kind_of
 
 log = logging.getLogger(__name__)
@@ -125,8 +125,9 @@ def _as_counted(table: Sequence[Row], rows: Sequence[Row], key: str) -> dict[str
 
 
 def _spelling(row: Row, key: str) -> str:
-    text = unicodedata.normalize("NFC", row.cells.get(key, ""))
-    return _loose(text) if key in ("row", "col") else text
+    if key in ("row", "col"):
+        return position(row, key)
+    return unicodedata.normalize("NFC", row.cells.get(key, ""))
 
 
 def _loose(text: str) -> str:

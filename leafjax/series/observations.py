@@ -72,7 +72,8 @@ def read_series(
     if all(row.whole_number("count") is None for row in rows):
         raise LeafjaxError(f"{counts} has no rows with a count.")
     headers = rows[0].headers
-    rows = [dataclasses.replace(row, cells=dict.fromkeys(headers, "") | row.cells) for row in rows]
+    for row in rows:  # a line may end early
+        row.cells.update(dict.fromkeys(headers.keys() - row.cells.keys(), ""))
     if countless := [row for row in rows if row.whole_number("count") is None]:
         name = countless[0].cells["image"]
         log.warning("Left out %d rows that have no count, such as %s", len(countless), name)
@@ -113,7 +114,7 @@ def _has_count(row: Row) -> bool:
 def _name_unused(path: Path, headers: Mapping[str, str], used: Sequence[str]) -> None:
     if unused := [typed for column, typed in headers.items() if column not in used]:
         log.warning(
-            "%s: the columns %s are not used. To group plants by one, call it group or treatment",
+            "%s: columns not used: %s. To group plants by one, call it group or treatment",
             *(path, ", ".join(unused)),
         )
 
@@ -140,7 +141,8 @@ def _with_exif_times(rows: Sequence[Row], folder: Path | None) -> list[Row]:
 def _flags(row: Row) -> tuple[str, ...]:
     """R writes NA in a column that was empty throughout."""
     parts = (part.strip() for part in row.cells.get("flag", "").split(";"))
-    return tuple(part for part in parts if part and part.lower() not in NO_VALUE)
+    given = (part for part in parts if part and part.lower() not in NO_VALUE)
+    return tuple(part.lower() if part.lower() in flags.MEANINGS else part for part in given)
 
 
 def _is_doubtful(row: Row) -> bool:

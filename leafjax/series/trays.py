@@ -14,7 +14,7 @@ _NEIGHBOURS = 3
 _MISSED = 3.0
 """The log odds that a pot with no plant in one photo is empty, and its plant not just missed."""
 _SEEDLING_LEAVES = 3
-_LEAST_EVIDENCE, _LEAST_RESEMBLANCE, _CHANCE = 7.0, 8.0, 1.5
+_LEAST_EVIDENCE, _LEAST_RESEMBLANCE, _CHANCE = 7.0, 9.5, 1.5
 """Set by benchmarks/turned_trays.py."""
 _MEND = "or say which plant is in each pot of each photo with --metadata (image,row,col,plant)."
 
@@ -83,11 +83,11 @@ def find_turn(counts: np.ndarray) -> int | None:
         earlier, later = state(at - _NEIGHBOURS, at), state(at, at + _NEIGHBOURS)
         for quarters in turns:
             evidence = _evidence(earlier, later, quarters)
-            if at + 1 < number and (there := _evidence(earlier, state(at, at + 1), quarters)) > 0:
+            there = _evidence(earlier, state(at, at + 1), quarters)
+            if at + 1 < number and there > -_LEAST_RESEMBLANCE / 2:
                 # Turned for one photo, and back for the next.
-                following = state(at + 1, at + 1 + _NEIGHBOURS)
-                if _evidence(state(at, at + 1), following, -quarters) > -_LEAST_RESEMBLANCE / 2:
-                    evidence = max(evidence, there)
+                back = _evidence(state(at, at + 1), state(at + 1, at + 1 + _NEIGHBOURS), -quarters)
+                evidence = max(evidence, (there + back) / 2)
             if evidence > best:
                 best, found = evidence, at
     if found is None:

@@ -69,6 +69,10 @@ def test_thousands_are_clear_beside_a_decimal_mark(tmp_path, text):
     assert read_points(tmp_path, f"image;x;y\na;{text};2\n") == [("a", 1234.25, 2)]
 
 
+def test_a_space_or_apostrophe_is_no_decimal_mark(tmp_path):
+    assert read_points(tmp_path, "image;x;y\na;1\xa0234;1'200\n") == [("a", 1234, 1200)]
+
+
 def test_an_oversized_table_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MOST_TABLE_BYTES", 5)
     with pytest.raises(LeafjaxError, match="larger than"):

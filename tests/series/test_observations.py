@@ -196,9 +196,17 @@ def test_metadata_is_matched_by_tray_and_names_what_it_leaves(grow, caplog):
     assert "line 4: no count has" in caplog.text
 
 
+def test_wells_may_have_letters(grow):
+    rows = series("B01_d{d}.jpg,{n}")
+    result = grow("image,count", rows, "{row}0{col}_d{day}", "row,col,group\nb,1.0,wt\n")
+    assert (rates(result), groups(result)) == ({"rbc1": 1}, {"wt": 1})
+
+
 def test_a_group_need_be_typed_only_once(grow):
     rows = series("{d}.jpg,{n},a,{d},")
     assert groups(grow("image,count,plant,day,group", [rows[0] + "wt", *rows[1:]])) == {"wt": 1}
+    with pytest.raises(leafjax.LeafjaxError, match="'WT' on some days and 'wt' on others"):
+        grow("image,count,plant,day,group", [rows[0] + "WT", *(row + "wt" for row in rows[1:])])
 
 
 @pytest.mark.parametrize("old", ["0,0,no plant", ",,unreadable", "2,4,several plants"])
