@@ -94,7 +94,7 @@ def _growth(out: Path, **arguments: Any) -> None:
         interval = f" ({low:.3g} to {high:.3g})" if len(members) > 1 else ""
         print(f"{name}: {rate:.3g} leaves a {unit}{interval}, from {len(members)} plants")
     print(f"Fitted {sum(plant.rate is not None for plant in plants)} of {len(plants)} plants.")
-    _list_flags(plant.flag for plant in plants if plant.flag)
+    _list_flags(flag for plant in plants if plant.flag for flag in plant.flag.split("; "))
     print(f"The rates are in {out / 'plants.csv'}; open {out / 'report.html'} to check them.")
     if not groups:
         sys.exit(SOME_FAILED)

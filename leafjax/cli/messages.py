@@ -14,9 +14,17 @@ SOME_FAILED, _UNUSABLE, _INTERRUPTED = 1, 2, 130
 
 
 class _AboveTheBar(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            tqdm.write(message, file=sys.stderr)
+        elif message not in self._warned:  # a table may be read several times
+            self._warned.add(message)
+            tqdm.write(f"Warning: {message}", file=sys.stderr)
 
 
 @contextlib.contextmanager

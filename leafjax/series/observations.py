@@ -127,11 +127,17 @@ def _with_exif_times(rows: Sequence[Row], folder: Path | None) -> list[Row]:
         )
     times = {}
     for name in {row.cells["image"] for row in rows if _has_count(row)}:
+        if not (folder / name).is_file():
+            times[name] = ""  # such as the page of a stack
+            continue
         with PIL.Image.open(folder / name) as picture:
             # The plain DateTime tag is that of the last edit.
             taken = picture.getexif().get_ifd(PIL.ExifTags.IFD.Exif)
             times[name] = str(taken.get(PIL.ExifTags.Base.DateTimeOriginal, "")).strip("\0 ")
-    raise_if_any([f"{name} has no EXIF time" for name in sorted(times) if not times[name]], folder)
+    raise_if_any(
+        [f"{name} is no file with an EXIF time" for name in sorted(times) if not times[name]],
+        folder,
+    )
     return [
         dataclasses.replace(row, cells=row.cells | {"datetime": times.get(row.cells["image"], "")})
         for row in rows

@@ -51,18 +51,33 @@ def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
     problems = [f"{image} does not fit it" for image in sorted(misfits)]
     raise_if_any(problems, f"the pattern {pattern}")
 
-    greedy, words = _expression(pattern, shape, ""), [n for n in names if n in FIELDS]
-    for image in images if len(words) > 1 else ():
-        other = _fields(greedy, image, names)
-        if sum(found[image][word] != other.get(word) for word in words) > 1:
-            split = ", ".join(f"{word} {found[image][word]}" for word in words)
-            log.warning("%s fits the pattern in two ways, and is read as %s", image, split)
-            break
+    _check_split(found, _expression(pattern, shape, ""), names)
     return [
         dataclasses.replace(row, where=image, cells=row.cells | found[image])
         for row in rows
         for image in [row.cells["image"]]
     ]
+
+
+def _check_split(
+    found: dict[str, dict[str, str]], greedy: re.Pattern[str], names: list[str]
+) -> None:
+    """{group}_{plant} may split Col_0_p1 in two places. That matters if the groups then differ."""
+    if len(words := [name for name in names if name in FIELDS]) < 2:
+        return
+    others = {image: _fields(greedy, image, names) for image in found}
+    twofold = [i for i in found if sum(found[i][word] != others[i][word] for word in words) > 1]
+    if not twofold:
+        return
+    first, second = (", ".join(f"{w} {f[twofold[0]][w]}" for w in words) for f in (found, others))
+    for word in set(words) - {"plant"}:
+        pairs = {(found[image][word], others[image][word]) for image in found}
+        if any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True)):
+            raise LeafjaxError(
+                f"{twofold[0]} fits the pattern in two ways: {first}; or {second}. Spell more of "
+                f"the name in the pattern, or give the {word} in --metadata."
+            )
+    log.warning("%s fits the pattern in two ways, and is read as %s", twofold[0], first)
 
 
 def _expression(pattern: str, date: str, lazy: str) -> re.Pattern[str]:

@@ -87,3 +87,15 @@ def test_a_wrong_call_names_its_cause(counts, exit_status, tmp_path, capsys, opt
     assert exit_status("growth", counts, "--out", tmp_path / "out", *options) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_name_that_splits_into_other_groups_two_ways_is_refused(tmp_path):
+    def groups(names, pattern):
+        rows = (f"{name}_d{day}.jpg,{day}\n" for name in names for day in (2, 4, 6))
+        (tmp_path / "counts.csv").write_text("image,count\n" + "".join(rows))
+        return [each.group for each in leafjax.growth(tmp_path, pattern=pattern).groups]
+
+    with pytest.raises(leafjax.LeafjaxError, match="group Col, plant 0_p1; or group Col_0"):
+        groups(["Col_0_p1", "Col_4_p1"], "{group}_{plant}_d{day}.jpg")
+    assert groups(["Col_0_p1", "Col_4_p1"], "{group}_p{plant}_d{day}.jpg") == ["Col_0", "Col_4"]
+    assert groups(["wt_pot_1", "wt_pot_2"], "{group}_{plant}_d{day}.jpg") == ["wt"]
