@@ -9,6 +9,6 @@ trap 'rm -rf "$scratch"' EXIT
 python=$scratch/venv/bin/python
 scripts/uv.sh venv --python 3.11 "$scratch/venv"
 scripts/uv.sh pip compile pyproject.toml --extra geo --resolution lowest-direct \
-    --python "$python" --output-file "$scratch/oldest.txt"
+    --python "$python" --output-file "$scratch/oldest.txt" >/dev/null
 scripts/uv.sh pip install --python "$python" --constraints "$scratch/oldest.txt" --editable ".[test]"
 "$python" -m pytest "$@"

@@ -11,17 +11,20 @@ pythons=(3.11 3.12 3.13 3.14)
 windows=x86_64-pc-windows-msvc
 folder='C:\Users\firstname.lastname\OneDrive - University of Somewhere\Documents\leafjax\.venv\Lib\site-packages'
 limit=259  # 260 with the closing null
-export MACOSX_DEPLOYMENT_TARGET=14.0
+export MACOSX_DEPLOYMENT_TARGET=15.0
 
 install() {
     # TFDS needs promise, which has no wheel and is plain Python.
-    "$uv" pip install --requirements "$project" --extra geo --only-binary :all: --no-binary promise \
+    "$uv" pip install --requirements "$scratch/$1-$2.txt" --only-binary :all: --no-binary promise \
         --python-platform "$1" --python-version "$2" --target "$scratch/$1-$2" "${@:3}"
 }
 
 for python in "${pythons[@]}"; do
     for platform in $windows aarch64-apple-darwin; do
         echo "Resolving for Python $python on $platform"
+        # Like pip, this takes the newest versions, whether or not they have wheels.
+        "$uv" pip compile "$project" --extra geo --python-platform "$platform" \
+            --python-version "$python" --output-file "$scratch/$platform-$python.txt" >/dev/null
         install "$platform" "$python" --dry-run
     done
 done
