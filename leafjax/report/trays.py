@@ -1,18 +1,53 @@
-"""The trays' part of the report."""
+"""The trays' part of the report: each whole photo with its grid."""
 
-import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
+
+from leafjax.counting.flags import POSITION_DOUBTS
 from leafjax.counting.rows import Counted
+from leafjax.data.regions import Region
+from leafjax.data.sample import Image
+from leafjax.report.pictures import jpeg, shrunk
 
-_MOST_TRAY_MAPS = 24
+_SIDE = 900
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
-def tray_maps(rows: Sequence[Counted]) -> dict[str, list[list[Counted]]]:
-    """The first few trays' pots, row by row."""
-    pots = (row for row in rows if row.row is not None)
-    trays = itertools.islice(itertools.groupby(pots, lambda pot: pot.image), _MOST_TRAY_MAPS)
-    return {
-        name: [list(line) for _, line in itertools.groupby(tray, lambda pot: pot.row)]
-        for name, tray in trays
-    }
+class DrawnPot(NamedTuple):
+    row: Counted
+    corners: list[list[int]]
+    """Clockwise from the top left."""
+
+
+class TrayMap(NamedTuple):
+    name: str
+    source: str
+    size: Sequence[int]
+    """The photo's width and height."""
+    pots: list[DrawnPot]
+    lettering: float
+    doubts: list[str]
+
+
+def tray_picture(image: Image) -> bytes:
+    return jpeg(shrunk(image, _SIDE))
+
+
+def tray_map(
+    name: str,
+    source: str,
+    size: Sequence[int],
+    rows: Sequence[Counted],
+    regions: Sequence[Region],
+    steps: np.ndarray,
+) -> TrayMap:
+    """`steps` lead along the sides of the regions, which are turned with the tray."""
+    axes, pots = steps / np.linalg.norm(steps, axis=1, keepdims=True), []
+    for row, (*_, x, y, width, height) in zip(rows, regions, strict=False):
+        corners = _CORNERS * [[width, height]] @ axes + [[x + width / 2, y + height / 2]]
+        pots.append(DrawnPot(row, corners.round().astype(int).tolist()))
+    side = float(np.median([min(region[4:]) for region in regions] or 0))
+    doubts = [flag for flag in POSITION_DOUBTS if flag in rows[0].flags]
+    return TrayMap(name, source, size, pots, min(side / 5, max(size) / 28), doubts)

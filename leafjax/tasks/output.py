@@ -53,16 +53,21 @@ class Output:
         return work() if self._journal is None else self._journal.recall(digest_of_input(), work)
 
     def add(self, row: Counted, picture: Picture | None) -> None:
-        if picture is None or self.folder is None or self._part:
-            self._cards.append(Card(row))
-            return
-        self._bytes_in_page += len(picture.jpeg)
-        if self._bytes_in_page <= _MOST_BYTES_IN_THE_PAGE:
-            source = data_address(picture.jpeg, "jpeg")
+        if picture and (source := self.source_of(picture.jpeg, str(len(self._cards)))):
+            self._cards.append(Card(row, source, picture.box, picture.outline))
         else:
-            source = f"{PICTURES_FOLDER}/{len(self._cards)}.jpg"
-            self.stage(source, picture.jpeg)
-        self._cards.append(Card(row, source, picture.box, picture.outline))
+            self._cards.append(Card(row))
+
+    def source_of(self, jpeg: bytes, name: str) -> str | None:
+        """The report's address for a picture: in the page, or beside it once the page is full."""
+        if self.folder is None or self._part:
+            return None
+        self._bytes_in_page += len(jpeg)
+        if self._bytes_in_page <= _MOST_BYTES_IN_THE_PAGE:
+            return data_address(jpeg, "jpeg")
+        source = f"{PICTURES_FOLDER}/{name}.jpg"
+        self.stage(source, jpeg)
+        return source
 
     def stage(self, name: str, content: bytes | str) -> None:
         if self.folder is not None and not self._part:

@@ -32,12 +32,12 @@ Piece = dict[str, Any]
 def count_photos(
     output: Output, photos: Mapping[str, Photo], model: Model, *, zoom: float | None = None
 ) -> None:
-    def work(photo: Photo, image: Image) -> Piece:
+    def work(name: str, image: Image) -> Piece:
         fitted = model
         if zoom is not None:
             fitted = model.zoomed(zoom)
         elif model.config.resolution_known:
-            fitted = model.at_resolution(ground_resolution(photo))
+            fitted = model.at_resolution(ground_resolution(photos[name]))
         made = predict_image(fitted, image)
         row = counted("", made)
         if output.folder is None:
@@ -55,18 +55,25 @@ def count_photos(
             add_piece(output, name, outcome)
 
 
-def add_piece(output: Output, name: str, piece: Piece) -> None:
+def add_piece(output: Output, name: str, piece: Piece) -> Counted:
     row = Counted(**piece["row"] | {"image": name, "flags": tuple(piece["row"]["flags"])})
     output.add(row, piece["picture"] and Picture(*piece["picture"]))
     if piece["mask"]:
         suffix, content = piece["mask"]
         output.stage(f"{MASKS_FOLDER}/{name}.{suffix}", content)
+    return row
 
 
 def each_photo(
-    output: Output, photos: Mapping[str, Photo], work: Callable[[Photo, Image], T]
+    output: Output,
+    photos: Mapping[str, Photo],
+    work: Callable[[str, Image], T],
+    given: Callable[[str], bytes] = lambda _: b"",
 ) -> Iterator[tuple[str, T | Counted]]:
-    """What `work` gives, or gave in an earlier run. A photo that fails gives its flagged row."""
+    """What `work` gives, or gave in an earlier run. A photo that fails gives its flagged row.
+
+    `given` is whatever else the work on a photo depends on.
+    """
 
     def attempt(name: str) -> T | Counted:
         photo, flag = photos[name], flags.UNREADABLE
@@ -75,10 +82,10 @@ def each_photo(
             nonlocal flag
             image = pixels_of(photo)
             flag = flags.UNSUITABLE
-            return work(photo, image)
+            return work(name, image)
 
         try:
-            return output.once(lambda: digest_of(photo), read_and_work)
+            return output.once(lambda: digest_of(photo) + given(name), read_and_work)
         except (LeafjaxError, MemoryError) as error:
             if isinstance(photo, np.ndarray) and flag == flags.UNREADABLE:
                 raise

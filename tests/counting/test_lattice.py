@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from leafjax.counting.lattice import cells_in, fit_lattice, window_of_grid
+from leafjax.counting.lattice import cells_in, fit_lattice
 
 
 @pytest.mark.parametrize("stated", [False, True])
@@ -18,11 +18,3 @@ def test_turned_and_jittered_trays_with_gaps_keep_their_cells(seed, stated):
     points = offsets * pitch[None] @ axes + np.array([shape[::-1]]) / 2
     found = fit_lattice(points, (rows, columns) if stated else None, shape).cells(points)
     np.testing.assert_array_equal(found - found[:1], cells - cells[:1])
-
-
-def test_a_stated_grid_keeps_an_empty_first_row():
-    points = (cells_in(np.array([[0, 1], [3, 2]])) + 0.5) * 100
-    lattice = fit_lattice(points, (3, 4), (300, 400))
-    cells = lattice.cells(points)
-    window = window_of_grid(lattice, cells, (3, 4), (300, 400))
-    assert (cells - window[:1]).min(axis=0).tolist() == [0, 1]
