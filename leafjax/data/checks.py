@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from leafjax.data.identity import Fingerprint, fingerprint
 from leafjax.data.images import read_image
-from leafjax.data.sample import Sample
+from leafjax.data.sample import Points, Sample
 from leafjax.errors import LeafjaxError, raise_if_any
 
 log = logging.getLogger(__name__)
@@ -35,13 +35,18 @@ def _inspect(sample: Sample) -> Fingerprint | str:
         photo = fingerprint(sample.name, read_image(sample.file))
     except LeafjaxError as error:
         return f"{sample.name}: {error}"
-    if sample.points is None:
-        return photo
-    outside = ((sample.points < 0) | (sample.points > [[photo.width, photo.height]])).any(axis=1)
+    return stray_points(sample.name, sample.points, photo.width, photo.height) or photo
+
+
+def stray_points(name: str, points: Points | None, width: int, height: int) -> str | None:
+    """A message, if any point lies outside its image."""
+    if points is None:
+        return None
+    outside = ((points < 0) | (points > [[width, height]])).any(axis=1)
     if not outside.any():
-        return photo
-    x, y = sample.points[outside][0]
+        return None
+    x, y = points[outside][0]
     return (
-        f"{sample.name}: {outside.sum()} of its points lie outside the "
-        f"{photo.width} x {photo.height} image, such as ({x:g}, {y:g})"
+        f"{name}: {outside.sum()} of its points lie outside the {width} x {height} image, "
+        f"such as ({x:g}, {y:g})"
     )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from leafjax.data import lcc, table_folder
+from leafjax.data import label_files, lcc, table_folder
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
 
@@ -32,18 +32,25 @@ def read_samples(
         absent = images if data.exists() else data
         raise LeafjaxError(f"There is no folder {absent}. {_WHERE_TO_GET_DATA}")
     root = data if data.is_dir() else data.parent
+    only_class = None if only_class is None else str(only_class)
     found = _find_sets(root, _DEEPEST_SET) if data == root and images is None else []
+    with_root = not found
     if found and root not in found:
         chosen = choose_sets({folder.name for folder in found}, sets)
+        if with_root := not sets and _has_labels_outside(root, found):
+            # Those labels may be of any photo below, so only the challenge's sets stay apart.
+            found = [f for f in found if not table_folder.holds_set(f) and lcc.is_labelled(f)]
         found = [folder for folder in found if folder.name in chosen]
     samples = []
-    for source in found or [data]:
-        if found and not table_folder.holds_set(source):
-            samples += lcc.read_set(source, root)
+    if with_root:
+        samples += table_folder.read_set(
+            data, root, images=images, only_class=only_class, without=found
+        )
+    for folder in found:
+        if table_folder.holds_set(folder):
+            samples += table_folder.read_set(folder, root, only_class=only_class)
         else:
-            samples += table_folder.read_set(
-                table_folder.parts_of(source, images), root, only_class
-            )
+            samples += lcc.read_set(folder, root)
     if not samples:
         raise LeafjaxError(f"Found no images in {root}. {_WHERE_TO_GET_DATA}")
     return samples
@@ -57,6 +64,12 @@ def choose_sets(present: set[str], wanted: Sequence[str]) -> set[str]:
             "Point --data at one set, or change --config.data.sets."
         )
     return {name for name in present if not wanted or name.lower() in map(str.lower, wanted)}
+
+
+def _has_labels_outside(root: Path, sets: Sequence[Path]) -> bool:
+    outside = (p for p in label_files.files_below(root) if not any(map(p.is_relative_to, sets)))
+    files = label_files.read_label_files(outside)
+    return any(file.origin != "predicted" and file.has_labels for file in files)
 
 
 def _find_sets(folder: Path, depth: int) -> list[Path]:

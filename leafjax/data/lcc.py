@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from leafjax.data import masks
+from leafjax.data import label_files, masks
+from leafjax.data.annotations.points import listed
 from leafjax.data.images import is_image, read_image
-from leafjax.data.names import files_by_lower_name, row_by_image
+from leafjax.data.names import PhotoTree, files_by_lower_name, row_by_image
+from leafjax.data.photos import photos_below
 from leafjax.data.sample import Sample
 from leafjax.data.tables import Row, read_headerless_counts
 from leafjax.errors import LeafjaxError
@@ -22,16 +24,31 @@ _PHOTOS_THAT_SETTLE_AXES = 32
 
 
 def holds_set(folder: Path) -> bool:
-    return bool(_photos(folder))
+    """Whether the folder as a whole has the challenge's layout; a photo's name is not enough."""
+    if not (photos := _photos(folder)):
+        return False
+    files, total = files_by_lower_name(folder), len(list(photos_below(folder)))
+    if 2 * sum(any(_companions(photo, files)) for photo in photos) > total:
+        return True
+    others = label_files.read_label_files(label_files.files_below(folder))
+    has_others = any(file.origin != "predicted" and file.has_labels for file in others)
+    return not has_others and (2 * len(photos) > total or is_labelled(folder))
+
+
+def is_labelled(folder: Path) -> bool:
+    files = files_by_lower_name(folder)
+    has_masks = any(any(_companions(photo, files)) for photo in _photos(folder))
+    return has_masks or bool(_tables(folder))
 
 
 def read_set(folder: Path, root: Path) -> list[Sample]:
     files, photos = files_by_lower_name(folder), _photos(folder)
     rows = _count_rows(folder, photos)
+    if strays := sorted({*photos_below(folder)} - {*photos}):
+        log.warning("Left out %d images that are not named *_rgb: %s", len(strays), listed(strays))
     samples, marked = [], []
     for photo in photos:
-        stem = photo.stem.lower().removesuffix("_rgb")
-        centres, leaves, plant = (files.get(f"{stem}_{x}.png") for x in ("centers", "label", "fg"))
+        centres, leaves, plant = _companions(photo, files)
         count = rows[photo].whole_number("count") if photo in rows else None
         labels = masks.read_labels(mask) if (mask := leaves or plant) else None
         points = np.zeros((0, 2)) if count == 0 else None
@@ -66,14 +83,28 @@ def _photos(folder: Path) -> list[Path]:
     return [path for path in images if path.stem.lower().endswith("_rgb")]
 
 
-def _count_rows(folder: Path, photos: list[Path]) -> dict[Path, Row]:
+def _companions(photo: Path, files: dict[str, Path]) -> list[Path | None]:
+    stem = photo.stem.lower().removesuffix("_rgb")
+    return [files.get(f"{stem}_{kind}.png") for kind in ("centers", "label", "fg")]
+
+
+def _tables(folder: Path) -> list[Path]:
+    """The one that is named after the folder, or else all but dots and leafjax's own."""
     files = files_by_lower_name(folder)
-    tables = [name for name in files if name.endswith(".csv") and not name.startswith(".")]
-    if (own := f"{folder.name.lower()}.csv") in tables:
+    if own := files.get(f"{folder.name.lower()}.csv"):
         tables = [own]
-    if len(tables) > 1:
+    else:
+        tables = [files[name] for name in files if name.endswith(".csv") and name[0] != "."]
+    read = label_files.read_label_files(tables)
+    others = {file.path for file in read if file.origin != "user" or file.dots is not None}
+    return [table for table in tables if table not in others]
+
+
+def _count_rows(folder: Path, photos: list[Path]) -> dict[Path, Row]:
+    if len(tables := _tables(folder)) > 1:
         raise LeafjaxError(f"{folder} has several tables. Name the right one {folder.name}.csv.")
-    return row_by_image(read_headerless_counts(files[tables[0]]), photos, folder) if tables else {}
+    rows = {table: read_headerless_counts(table) for table in tables}
+    return row_by_image(rows, PhotoTree(folder, photos))
 
 
 def _a4_plant(photo: Path) -> str | None:

@@ -1,27 +1,23 @@
 """Photos with a table of counts, with dots from any annotation tool, or with masks in `labels/`."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from leafjax.data import masks
-from leafjax.data.annotations.points import (
-    annotation_files,
-    named_files,
-    points_by_image,
-    read_annotations,
-)
-from leafjax.data.names import files_by_lower_name, row_by_image
-from leafjax.data.photos import is_our_output, photos_below
+from leafjax.data import label_files, masks
+from leafjax.data.annotations import placing
+from leafjax.data.annotations.formats import read_mask
+from leafjax.data.annotations.points import Found, listed, named_photos, points_by_mention
+from leafjax.data.names import PhotoTree, files_by_lower_name, row_by_image
+from leafjax.data.photos import photos_below
 from leafjax.data.sample import Points, Sample
-from leafjax.data.tables import Row, find_table, read_table
+from leafjax.data.tables import Row
 from leafjax.errors import LeafjaxError
 
 log = logging.getLogger(__name__)
 
-_COUNT_COLUMNS = ("image", "count")
 _SPLITS = {
     "train": "train",
     "training": "train",
@@ -33,22 +29,8 @@ _SPLITS = {
 }
 
 
-class Parts(NamedTuple):
-    """Where the pieces of one set lie."""
-
-    folder: Path
-    images: Path
-    annotations: Path
-
-
 def holds_set(folder: Path) -> bool:
     return _images_in(folder) != folder
-
-
-def parts_of(data: Path, images: Path | None = None) -> Parts:
-    """Of a folder, or of one annotation file among or beside its photos."""
-    folder = data if data.is_dir() else data.parent
-    return Parts(folder, images or _images_in(folder), data)
 
 
 def _images_in(folder: Path) -> Path:
@@ -56,37 +38,52 @@ def _images_in(folder: Path) -> Path:
     return images if images is not None and images.is_dir() else folder
 
 
-def read_set(parts: Parts, root: Path, only_class: str | None = None) -> list[Sample]:
-    folder, image_folder, _ = parts
-    images = sorted(photos_below(image_folder))
-    counts, dots = _counts(parts, images), _dots(parts, images, only_class)
-    if counts and (unlisted := sorted(dots.keys() - counts.keys())):
-        log.warning(
-            "%s: left out %d images that have dots but no row in the table of counts, such as %s",
-            *(folder, len(unlisted), unlisted[0].name),
-        )
-        dots = {image: points for image, points in dots.items() if image in counts}
+def read_set(
+    data: Path,
+    root: Path,
+    *,
+    images: Path | None = None,
+    only_class: str | None = None,
+    without: Collection[Path] = (),
+) -> list[Sample]:
+    """Of a folder, less the folders `without`, or of one label file among or beside its photos."""
+    folder = data if data.is_dir() else data.parent
 
-    samples, mask_folder = [], files_by_lower_name(folder).get("labels", folder / "labels")
-    for image in images:
-        name = image.relative_to(image_folder)
-        row, points = counts.get(image, Row("", {})), dots.get(image)
-        count = row.whole_number("count")
-        mask = mask_folder / name.with_suffix(".png")
-        labels = masks.read_labels(mask) if mask.is_file() else None
-        if not dots and labels is not None and (image in counts or not counts):
-            points = masks.centres_of_labels(labels)
-        if points is not None and (count is None or only_class or is_our_output(folder)):
+    def is_own(path: Path) -> bool:
+        return not any(map(path.is_relative_to, without))
+
+    photos = sorted(filter(is_own, photos_below(images or folder)))
+    tree = PhotoTree(images or _images_in(folder), photos)
+    if data.is_dir():
+        files = filter(is_own, label_files.files_below(data))
+        labels = label_files.of_folder(label_files.read_label_files(files))
+    else:
+        labels = label_files.of_file(data)
+    counts, dots = row_by_image(labels.counts, tree), _dots(labels.dots, tree, only_class)
+    if labels.are_corrections:
+        _refuse_differences(counts, dots)
+    dots = _listed_only(dots, counts, labels.counts.keys(), tree)
+
+    # Beside an `images` folder, other pictures are part of the set only if they have labels.
+    outside = {photo for photo in (*counts, *dots) if not photo.is_relative_to(tree.folder)}
+    samples = []
+    for photo in (p for p in photos if p in outside or p.is_relative_to(tree.folder)):
+        row, points = counts.get(photo, Row("", {})), dots.get(photo)
+        count, mask = row.whole_number("count"), _mask_file(photo, tree.folder, folder)
+        leaves, plant_side = _from_mask(mask, photo) if mask else (None, None)
+        if not dots and (photo in counts or not counts):
+            points = leaves
+        if points is not None and (count is None or only_class):
             count = len(points)
-        path = folder.relative_to(root) / name
+        path = folder.relative_to(root) / photo.relative_to(folder if outside else tree.folder)
         samples.append(
             Sample(
                 name=path.as_posix(),
-                file=image,
+                file=photo,
                 set_name=folder.name,
                 count=count,
                 points=np.zeros((0, 2)) if count == 0 and points is None else points,
-                plant_side=None if labels is None else masks.longer_side(labels),
+                plant_side=plant_side,
                 plant=row.text("plant"),
                 fold=row.whole_number("fold"),
                 split=_split(row, path),
@@ -95,36 +92,62 @@ def read_set(parts: Parts, root: Path, only_class: str | None = None) -> list[Sa
     return samples
 
 
-def _counts(parts: Parts, images: list[Path]) -> dict[Path, Row]:
-    """From `counts.csv`, or else from the one table that has its columns."""
-    named = files_by_lower_name(parts.folder).get("counts.csv")
-    if parts.annotations.is_file() and _holds_counts(parts.annotations):
-        named = parts.annotations
-    others = [] if named else filter(_holds_counts, annotation_files(parts.annotations))
-    tables = [named] if named else list(others)
-    if len(tables) > 1:
-        raise LeafjaxError(f"{tables[0]} and {tables[1]} both hold counts. Keep one.")
-    rows = [row for table in tables for row in read_table(table, _COUNT_COLUMNS)]
-    return row_by_image(rows, images, parts.images)
-
-
-def _holds_counts(file: Path) -> bool:
-    is_table = file.suffix.lower() in (".csv", ".tsv", ".txt") and file.stat().st_size > 0
-    return is_table and find_table(file, [("x", "y"), _COUNT_COLUMNS])[0] == _COUNT_COLUMNS
-
-
-def _dots(parts: Parts, images: list[Path], only_class: str | None) -> dict[Path, Points]:
-    """From the file that was named, or `points.csv`, or else all annotation files."""
-    own = files_by_lower_name(parts.folder).get("points.csv")
-    source = own if own and parts.annotations.is_dir() else parts.annotations
-    found = read_annotations(source)
-    if source == own and not found:
-        read_table(source, ["image", "x", "y"])  # names what is missing
+def _dots(found: Found, tree: PhotoTree, only_class: str | None) -> dict[Path, Points]:
     if found:
         first, *others = found
         log.info("Dots from %s%s", first, f" and {len(others)} more files" if others else "")
-    files = named_files(found, images, parts.images)
-    return {files[name]: dots for name, dots in points_by_image(found, files, only_class).items()}
+    photos = named_photos(found, tree)
+    points = points_by_mention(found, photos, only_class)
+    if only_class is not None and not any(each.marks for file in found for each in found[file]):
+        log.warning("The labels in %s have no classes, so all are used", tree.folder)
+    return {photos[mention]: each for mention, each in points.items()}
+
+
+def _refuse_differences(counts: dict[Path, Row], dots: dict[Path, Points]) -> None:
+    both = (photo for photo in dots if photo in counts)
+    if differing := [p.name for p in both if counts[p].whole_number("count") != len(dots[p])]:
+        raise LeafjaxError(
+            f"Both counts.csv and points.csv were edited, and they differ on {listed(differing)}. "
+            "Name the right one instead of its folder."
+        )
+
+
+def _listed_only(
+    dots: dict[Path, Points], counts: dict[Path, Row], tables: Collection[Path], tree: PhotoTree
+) -> dict[Path, Points]:
+    """A table of counts chooses among the photos below it, or among all if they lie elsewhere."""
+    homes = {table.parent for table in tables} & {f for photo in counts for f in photo.parents}
+    unlisted = {
+        p for p in dots if p not in counts and counts and (not homes or homes & {*p.parents})
+    }
+    if unlisted:
+        log.warning(
+            "%s: left out %d images that have dots but no row in the table of counts: %s",
+            *(tree.folder, len(unlisted), listed(sorted(photo.name for photo in unlisted))),
+        )
+    return {photo: points for photo, points in dots.items() if photo not in unlisted}
+
+
+def _mask_file(photo: Path, images: Path, folder: Path) -> Path | None:
+    """In the `labels` beside the photo's `images` folder, or in that of the set."""
+    twins = [
+        (f, f.parent) for f in photo.parents if f.name.lower() == "images" and folder in f.parents
+    ]
+    for top, home in (*twins, (images, folder)):
+        for name in ("labels", "Labels", "LABELS") if photo.is_relative_to(top) else ():
+            if (mask := home / name / photo.relative_to(top).with_suffix(".png")).is_file():
+                return mask
+    return None
+
+
+def _from_mask(mask: Path, photo: Path) -> tuple[Points, float | None]:
+    """The leaves' centres and the plant's longer side, in the photo's pixels."""
+    labels, header = masks.read_labels(mask), placing.read_header(photo)
+    annotated = read_mask(labels, str(mask))
+    centres = np.reshape([mark[:2] for mark in annotated.marks], (-1, 2))
+    side = masks.longer_side(labels)
+    scale = max(header.stored) / max(labels.shape)
+    return placing.place(centres, annotated, header, stored=False), side and side * scale
 
 
 def _split(row: Row, path: Path) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from leafjax.data import table_folder
-from leafjax.data.names import row_by_image
+from leafjax.data.names import PhotoTree, row_by_image
 from leafjax.data.photos import Photo
 from leafjax.data.sample import Sample
 from leafjax.data.tables import read_table
@@ -32,7 +32,9 @@ def find_truth(photos: Mapping[str, Photo], table: Path | None) -> dict[str, Sam
 
 
 def _listed(table: Path, files: list[Path], home: Path) -> list[Sample]:
-    rows = row_by_image(read_table(table, ["image", "count"]), files, home)
+    rows = row_by_image(
+        {table.absolute(): read_table(table, ["image", "count"])}, PhotoTree(home, files)
+    )
     return [
         Sample(file.name, file, home.name, row.whole_number("count")) for file, row in rows.items()
     ]
@@ -40,11 +42,10 @@ def _listed(table: Path, files: list[Path], home: Path) -> list[Sample]:
 
 def _beside(home: Path) -> list[Sample]:
     images = next((f for f in (home, *home.parents) if f.name.lower() == "images"), None)
-    # The counts of an earlier run are no truth.
-    if images is None or (images.parent / "run.json").exists():
+    if images is None:
         return []
     try:
-        return table_folder.read_set(table_folder.parts_of(images.parent), images.parent)
+        return table_folder.read_set(images.parent, images.parent)
     except LeafjaxError as error:
         log.warning("The counts are not scored. %s", error)
         return []

@@ -1,9 +1,17 @@
-"""COCO keypoints and boxes."""
+"""COCO keypoints, boxes and polygons: one mark for each object."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from leafjax.data.annotations.marks import Annotated, box_centre, dot
+from leafjax.data.annotations.marks import (
+    Annotated,
+    Mark,
+    box_centre,
+    centre,
+    dot,
+    joined,
+    stated_size,
+)
 
 
 def is_json(document: Any) -> bool:
@@ -11,17 +19,51 @@ def is_json(document: Any) -> bool:
 
 
 def read_json(document: dict[str, Any]) -> Iterator[Annotated]:
-    labels = {category["id"]: category["name"] for category in document.get("categories", [])}
-    images = {image["id"]: Annotated(image["file_name"], []) for image in document["images"]}
-    for annotation in document["annotations"]:
-        marks, label = (
-            images[annotation["image_id"]].marks,
-            labels.get(annotation.get("category_id"), ""),
+    labels = {kind["id"]: str(kind["name"]) for kind in document.get("categories", [])}
+    annotations = document["annotations"]
+    marks: dict[Any, list[Mark]] = {image["id"]: [] for image in document["images"]}
+    if len(marks) < len(document["images"]):
+        raise ValueError("two of its images have one id, so their objects cannot be told apart")
+    scored = {each.get("score") not in (None, 1) for each in annotations}
+    if len({each.get("score") is None for each in annotations}) > 1 and True in scored:
+        raise ValueError(
+            "some objects have a model's score and some have none; remove the predictions, or "
+            "the scores of those that you have checked"
         )
-        if values := annotation.get("keypoints"):
-            triples = zip(values[::3], values[1::3], values[2::3], strict=True)
-            marks += [dot(x, y, label) for x, y, visibility in triples if visibility > 0]
-        else:
-            left, top, width, height = map(float, annotation["bbox"])
-            marks.append(box_centre(left, top, width, height, label))
-    yield from images.values()
+    dotted = {each.get("category_id") for each in annotations if each.get("keypoints")}
+    for each in annotations:
+        kind = each.get("category_id")
+        # CVAT calls every brushed mask a crowd.
+        is_crowd = bool(each.get("iscrowd")) and "occluded" not in each.get("attributes", {})
+        mark = _position(each)._replace(
+            label=labels.get(kind, ""), is_dot=kind in dotted, is_crowd=is_crowd
+        )
+        marks[each["image_id"]].append(mark)
+    # Label Studio states the size as stored. Its boxes are upright, and its outlines a mixture.
+    outlined = {each["image_id"] for each in annotations if each.get("segmentation")}
+    info = document.get("info")
+    is_studios = isinstance(info, dict) and info.get("contributor") == "Label Studio"
+    for image in document["images"]:
+        yield Annotated(
+            image["file_name"],
+            marks[image["id"]],
+            size=stated_size(image.get("width"), image.get("height")),
+            frame=("distorted" if image["id"] in outlined else "upright") if is_studios else None,
+            is_predicted=True in scored,
+        )
+
+
+def _position(annotation: dict[str, Any]) -> Mark:
+    """A lone keypoint, or else the centre of the box, of the keypoints or of the outlines."""
+    values, outlines = annotation.get("keypoints") or [], annotation.get("segmentation")
+    triples = zip(values[::3], values[1::3], values[2::3], strict=True)
+    dots = [dot(x, y) for x, y, visibility in triples if visibility > 0]
+    has_box = any(annotation.get("bbox") or ())
+    if len(dots) == 1 or (dots and not has_box):
+        return joined(dots)
+    if not has_box and isinstance(outlines, list) and any(outlines):
+        return joined([centre(outline) for outline in outlines if outline])
+    if not any(annotation["bbox"]):
+        raise ValueError(f"its object {annotation.get('id')} has no box and no labelled keypoint")
+    left, top, width, height = map(float, annotation["bbox"])
+    return box_centre(left, top, width, height)

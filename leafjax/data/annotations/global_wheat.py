@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from leafjax.data.annotations.marks import Annotated, box_centre, centre
+from leafjax.data.annotations.marks import Annotated, box_centre, centre, stated_size
 from leafjax.data.tables import Row
 
 COLUMNS_2020 = ("imageid", "bbox")
@@ -11,8 +11,12 @@ COLUMNS_2021 = ("image", "boxesstring")
 
 
 def read_2020(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:
+    images: dict[object, Annotated] = {}
     for row in rows:
-        yield Annotated(row.cells["imageid"], [box_centre(*json.loads(row.cells["bbox"]))])
+        name, size = row.cells["imageid"], stated_size(row.number("width"), row.number("height"))
+        image = images.setdefault((name, size), Annotated(name, [], size=size))
+        image.marks.append(box_centre(*json.loads(row.cells["bbox"])))
+    yield from images.values()
 
 
 def read_2021(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:

@@ -1,120 +1,134 @@
 """From any annotation files to one set of points for each image."""
 
-import collections
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from leafjax.data.annotations import formats
+from leafjax.data.annotations import placing
 from leafjax.data.annotations.marks import Annotated
-from leafjax.data.images import open_upright
-from leafjax.data.names import rows_by_image
-from leafjax.data.photos import is_our_output
+from leafjax.data.annotations.objects import objects_of
+from leafjax.data.names import Mention, PhotoTree, find_named, photo_by_mention
 from leafjax.data.sample import Points
-from leafjax.data.tables import Row
-from leafjax.errors import LeafjaxError
+from leafjax.errors import LeafjaxError, raise_if_any
 
 log = logging.getLogger(__name__)
 
 Found = Mapping[Path, Sequence[Annotated]]
 """By annotation file."""
 
-_MOST_CLASSES_NAMED = 12
+_MOST_IMAGES_NAMED = 10
 
 
-def read_annotations(source: Path) -> Found:
-    """One file, or every file below a folder that is in a known format."""
-    if not source.exists():
-        raise LeafjaxError(f"{source} does not exist.")
-    read = {file: formats.read_file(file) for file in annotation_files(source)}
-    return {file: images for file, images in read.items() if images is not None}
+class _Entry(NamedTuple):
+    mention: Mention
+    annotated: Annotated
+    photo: Path | None
 
 
-def annotation_files(source: Path) -> list[Path]:
-    """Subfolders of leafjax's own results are passed over."""
-    if not source.is_dir():
-        return [source]
-    files = []
-    for path in sorted(p for p in source.iterdir() if not p.name.startswith((".", "__MACOSX"))):
-        if path.is_file() and path.suffix.lower() in formats.SUFFIXES:
-            files.append(path)
-        elif path.is_dir() and not path.is_symlink() and not is_our_output(path):
-            files += annotation_files(path)
-    return files
-
-
-def named_files(found: Found, photos: Sequence[Path], folder: Path) -> dict[str, Path]:
-    """The photo below `folder` for each name that the annotations use."""
-    named = {
-        each.image: file for file in found for each in found[file] if each.marks or each.is_finished
-    }
-    rows = [Row(str(file), {"image": name}) for name, file in named.items()]
-    matched = rows_by_image(rows, list(photos), folder)
-    return {row.cells["image"]: photo for photo in matched for row in matched[photo]}
-
-
-def points_by_image(
-    found: Found, files: Mapping[str, Path], only_class: str | None = None
-) -> dict[str, Points]:
-    """Images that may never have been annotated are left out. `files` need not know every name."""
-    entries = [each for images in found.values() for each in images]
-    _refuse_repeats(found, files)
-    wanted = _classes(entries, only_class)
-    uses_dots = any(m.is_dot for each in entries for m in each.marks if m.label in wanted)
-    marks, looked_at, shapes = collections.defaultdict(list), set(), collections.Counter[str]()
-    for each in entries:
-        own = [mark for mark in each.marks if mark.label in wanted]
-        kept = np.reshape([m[:2] for m in own if m.is_dot == uses_dots], (-1, 2))
-        marks[each.image].append(kept * [_size(each, files)] if each.in_fractions and own else kept)
-        shapes[each.image] += len(own) - len(kept)
-        if each.marks or each.is_finished:
-            looked_at.add(each.image)
-    points = {name: np.concatenate(parts) for name, parts in marks.items()}
-    # An image that has only boxes, among dotted ones, is not empty.
-    known = {n: p for n, p in points.items() if len(p) or (n in looked_at and not shapes[n])}
-    if shapes.total():
-        log.info("Used the dots, and left out %d boxes and other shapes", shapes.total())
-    if unknown := [name for name in points if name not in known]:
-        log.info(
-            "Left out %d images that may not be annotated, such as %s", len(unknown), unknown[0]
-        )
-    return known
-
-
-def _classes(entries: Iterable[Annotated], only_class: str | None) -> set[str]:
-    numbers = collections.Counter(mark.label for each in entries for mark in each.marks)
-    listed = ", ".join(
-        f"{name or '(none)'} ({n})" for name, n in numbers.most_common(_MOST_CLASSES_NAMED)
+def named_photos(found: Found, tree: PhotoTree) -> dict[Mention, Path]:
+    """The photo for each name that the annotations use. Only a marked one must exist."""
+    entries = [(Mention(file, each.image), each) for file in found for each in found[file]]
+    # An empty text file may be anything.
+    needed = {m for m, e in entries if e.marks or (e.is_finished and e.unit != "fraction")}
+    others = (
+        find_named([mention for mention, _ in entries], tree) if len(needed) < len(entries) else {}
     )
-    if only_class is None:
-        if len(numbers) > 1:
-            log.warning("Pooled %d classes: %s. --class picks one.", len(numbers), listed)
-        return set(numbers)
-    if not (wanted := {name for name in numbers if str(name).casefold() == only_class.casefold()}):
-        raise LeafjaxError(f"There is no class {only_class}. The classes are: {listed}.")
-    return wanted
+    photos = photo_by_mention({m: str(m.file) for m, _ in entries if m in needed}, tree)
+    return {mention: each[0] for mention, each in others.items() if len(each) == 1} | photos
 
 
-def _refuse_repeats(found: Found, files: Mapping[str, Path]) -> None:
-    """Two exports of one image would double its count."""
-    first: dict[object, tuple[Path, str]] = {}
-    for file, images in found.items():
-        for each in images:
-            here = file, each.image
-            if (
-                each.marks
-                and (other := first.setdefault(files.get(each.image, each.image), here)) != here
-            ):
-                raise LeafjaxError(
-                    f"{each.image} is annotated twice, in {other[0]} and in {file}. Keep one."
-                )
+def points_by_mention(
+    found: Found, photos: Mapping[Mention, Path], only_class: str | None = None
+) -> dict[Mention, Points]:
+    """In pixels of the upright photo, where `photos` has it. Images whose count is not known are
+    left out, and named in the log."""
+    entries = [
+        _Entry(mention := Mention(file, each.image), each, photos.get(mention))
+        for file in found
+        for each in found[file]
+    ]
+    entries = [e for e in entries if e.photo or e.annotated.marks or e.annotated.unit != "fraction"]
+    _refuse_repeats(entries)
+    objects = objects_of([entry.annotated for entry in entries], only_class)
+    uses_dots = any(mark.is_dot for marks in objects for mark in marks)
+    known, unknown, crowded, shapes = [], [], [], 0
+    for entry, marks in zip(entries, objects, strict=True):
+        kept = [mark for mark in marks if mark.is_dot == uses_dots]
+        shapes += len(marks) - len(kept)
+        if any(mark.is_crowd for mark in kept):
+            crowded.append(entry)
+        # An image that has only boxes, among dotted ones, is not empty.
+        elif kept or (not marks and _was_looked_at(entry.annotated)):
+            known.append((entry, np.reshape([mark[:2] for mark in kept], (-1, 2))))
+        else:
+            unknown.append(entry)
+    if shapes:
+        log.info("Used the dots, and left out %d boxes and other shapes", shapes)
+    _name(crowded, "Left out %d images with a crowd region, whose number of objects is unknown: %s")
+    _name(unknown, "Left out %d images that have no dots and may never have been opened: %s")
+    blank = [e for e, _ in known if e.annotated.unit == "fraction" and not e.annotated.marks]
+    _name(blank, "%d empty label files count as 0. Delete any whose photo was never opened: %s")
+    return _placed(known)
 
 
-def _size(annotated: Annotated, files: Mapping[str, Path]) -> tuple[int, int]:
-    if annotated.image not in files:
-        raise LeafjaxError(
-            f"The boxes of {annotated.image} are fractions of its size. Give --images DIR."
-        )
-    return open_upright(files[annotated.image]).size
+def _was_looked_at(annotated: Annotated) -> bool:
+    return bool(annotated.marks) or annotated.is_finished
+
+
+def _name(entries: Sequence[_Entry], message: str) -> None:
+    names = (
+        e.mention.file.name if e.annotated.unit == "fraction" else e.mention.name for e in entries
+    )
+    if entries:
+        log.warning(message, len(entries), listed(names))
+
+
+def listed(names: Iterable[object]) -> str:
+    texts = list(map(str, names))
+    return ", ".join(texts[:_MOST_IMAGES_NAMED] + ["..."] * (len(texts) > _MOST_IMAGES_NAMED))
+
+
+def _placed(known: Sequence[tuple[_Entry, Points]]) -> dict[Mention, Points]:
+    headers = {
+        entry.mention: placing.read_header(entry.photo)
+        for entry, points in known
+        if entry.photo and len(points) and placing.needs_header(entry.annotated)
+    }
+    sized = [(entry, headers[entry.mention]) for entry, _ in known if entry.mention in headers]
+    # A photo that is upside down has the same size both ways, but its neighbours may tell.
+    frames = {placing.shows_stored_frame(entry.annotated, header) for entry, header in sized}
+    stored = frames - {None} == {True}
+    placed, problems = {}, []
+    for (mention, annotated, _), points in known:
+        try:
+            placed[mention] = placing.place(points, annotated, headers.get(mention), stored=stored)
+        except LeafjaxError as error:
+            problems.append(f"{mention.file}: {error}")
+    raise_if_any(problems, "the annotations")
+    resized = [entry for entry, header in sized if placing.is_resized(entry.annotated, header)]
+    _name(resized, "%d images were marked at another size, so their dots were scaled: %s")
+    stacks = [entry for entry, _ in known if entry.annotated.slices > 1]
+    _name(stacks, "Pooled the dots of several slices in %d images: %s")
+    return placed
+
+
+def _refuse_repeats(entries: Iterable[_Entry]) -> None:
+    """Two exports, uploads or annotators of one image would double its count."""
+    first: dict[object, _Entry] = {}
+    problems = []
+    for entry in entries:
+        mention, annotated, photo = entry
+        if not _was_looked_at(annotated):
+            continue
+        name = annotated.original_name or annotated.image
+        other = first.setdefault(photo or name, entry)
+        if other is not entry and (annotated.marks or other.annotated.marks):
+            places = " and in ".join(map(str, dict.fromkeys([other.mention.file, mention.file])))
+            problems.append(
+                f"{photo.name if photo else name} is annotated twice, in {places}. Keep one "
+                "annotator's or upload's marks, or give different photos different names"
+            )
+    raise_if_any(problems, "the annotations")

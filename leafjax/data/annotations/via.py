@@ -28,11 +28,23 @@ def read_json(document: dict[str, Any]) -> Iterator[Annotated]:
 
 
 def read_rows(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:
+    images: dict[object, Annotated] = {}
+    begun = set()
     for row in rows:
         shape, attributes = (
             json.loads(row.text(c) or "{}") for c in (COLUMNS[1], "regionattributes")
         )
-        yield Annotated(row.cells["image"], [_mark(shape, attributes)] if shape else [])
+        name = row.cells["image"]
+        # VIA tells photos of one name apart by their bytes, and numbers each one's regions from 0.
+        key = name, row.text("filesize")
+        if row.text("regionid") == "0":
+            if key in begun:
+                yield images.pop(key)
+            begun.add(key)
+        images.setdefault(key, Annotated(name, [])).marks.extend(
+            [_mark(shape, attributes)] if shape else []
+        )
+    yield from images.values()
 
 
 def _mark(shape: dict[str, Any], attributes: dict[str, Any]) -> Mark:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from leafjax.data.annotations.marks import Annotated, centre
+from leafjax.data.annotations.marks import Annotated, centre, stated_size
 
 ROOT = "annotation"
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -13,8 +13,14 @@ def read(root: Element, name: str) -> Iterator[Annotated]:
     marks = [
         centre(
             [thing.findtext(f"bndbox/{corner}", "") for corner in _CORNERS],
-            thing.findtext("name", ""),
+            thing.findtext("name", "").strip(),
         )
         for thing in root.findall("object")
     ]
-    yield Annotated(root.findtext("filename") or name, marks, is_finished=True)
+    yield Annotated(
+        root.findtext("filename", "").strip() or name,
+        marks,
+        # So CVAT signs its files, and it writes one for a photo that nobody opened too.
+        is_finished=root.findtext("source/annotation") != "Unknown",
+        size=stated_size(root.findtext("size/width"), root.findtext("size/height")),
+    )

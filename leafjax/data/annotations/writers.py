@@ -1,11 +1,16 @@
 """Points as files that annotation tools open, so that a user can correct them there."""
 
+import base64
 import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
+
+from leafjax.data.images import encode_png, read_image
+
+_BOX_SHARE = 0.01
 
 
 class Dotted(NamedTuple):
@@ -35,8 +40,7 @@ def labelme(images: Sequence[Dotted], label: str, out: Path) -> Files:
             "version": "5.0.0",
             "flags": {},
             "shapes": [blank | {"points": [point]} for point in image.points],
-            "imagePath": Path(os.path.relpath(image.file, path.parent)).as_posix(),
-            "imageData": None,
+            **_image_for_labelme(image.file, path.parent),
             "imageHeight": image.height,
             "imageWidth": image.width,
         }
@@ -44,10 +48,23 @@ def labelme(images: Sequence[Dotted], label: str, out: Path) -> Files:
     return files
 
 
+def _image_for_labelme(photo: Path, folder: Path) -> dict[str, str | None]:
+    try:
+        relative = os.path.relpath(photo, folder.resolve())
+    except ValueError:  # no relative path leads to another drive, so the file carries the photo
+        content = base64.b64encode(encode_png(read_image(photo))).decode()
+        return {"imagePath": photo.name, "imageData": content}
+    return {"imagePath": Path(relative).as_posix(), "imageData": None}
+
+
 def cvat(images: Sequence[Dotted], label: str, out: Path) -> Files:
     root, add = ElementTree.Element("annotations"), ElementTree.SubElement
     add(root, "version").text = "1.1"
-    add(add(add(add(add(root, "meta"), "task"), "labels"), "label"), "name").text = label
+    task = add(add(root, "meta"), "task")
+    add(task, "size").text, add(task, "mode").text = str(len(images)), "annotation"
+    kind = add(add(task, "labels"), "label")
+    add(kind, "name").text, add(kind, "type").text = label, "points"
+    add(kind, "attributes")
     for number, image in enumerate(images):
         size = {"width": str(image.width), "height": str(image.height)}
         element = add(root, "image", size, id=str(number), name=image.name)
@@ -70,22 +87,38 @@ def via(images: Sequence[Dotted], label: str, out: Path) -> Files:
 
 
 def coco(images: Sequence[Dotted], label: str, out: Path) -> Files:
-    """Each point is an object with one keypoint."""
-    points = [(number, x, y) for number, image in enumerate(images, 1) for x, y in image.points]
-    blank = {"category_id": 1, "num_keypoints": 1, "area": 0, "iscrowd": 0}
+    """Each point is an object with one keypoint, in a small box for tools that read only boxes."""
+    objects = [
+        _coco_object(x, y, image) | {"image_id": number}
+        for number, image in enumerate(images, 1)
+        for x, y in image.points
+    ]
+    keypoints = {"keypoints": ["centre"], "skeleton": []}
     document = {
         "info": {},
-        "categories": [{"id": 1, "name": label, "keypoints": ["centre"], "skeleton": []}],
+        "licenses": [],
+        "categories": [{"id": 1, "name": label, "supercategory": "", **keypoints}],
         "images": [
             {"id": number, "file_name": image.name, "width": image.width, "height": image.height}
             for number, image in enumerate(images, 1)
         ],
-        "annotations": [
-            blank | {"id": number, "image_id": image, "keypoints": [x, y, 2], "bbox": [x, y, 0, 0]}
-            for number, (image, x, y) in enumerate(points, 1)
-        ],
+        "annotations": [{"id": number} | each for number, each in enumerate(objects, 1)],
     }
     return {out: json.dumps(document)}
+
+
+def _coco_object(x: float, y: float, image: Dotted) -> dict[str, object]:
+    reach = _BOX_SHARE * max(image.width, image.height) / 2
+    across, down = min(reach, x, image.width - x), min(reach, y, image.height - y)
+    return {
+        "category_id": 1,
+        "keypoints": [x, y, 2],
+        "num_keypoints": 1,
+        "bbox": [round(value, 3) for value in (x - across, y - down, 2 * across, 2 * down)],
+        "area": round(4 * across * down, 3),
+        "segmentation": [],
+        "iscrowd": 0,
+    }
 
 
 WRITERS = {"labelme": labelme, "cvat": cvat, "via": via, "coco": coco}

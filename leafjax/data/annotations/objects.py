@@ -1,0 +1,85 @@
+"""From marks to objects: the wanted classes, and one mark for all the parts of an object."""
+
+import collections
+import logging
+from collections.abc import Sequence
+
+from leafjax.data.annotations.marks import Annotated, Mark, joined
+from leafjax.errors import LeafjaxError
+
+log = logging.getLogger(__name__)
+
+_MOST_CLASSES_NAMED = 12
+
+
+def objects_of(entries: Sequence[Annotated], only_class: str | None) -> list[list[Mark]]:
+    """For each entry. Shapes of a class that has keypoints are counted as dots."""
+    wanted = _wanted(entries, only_class)
+    groups = [_groups([mark for mark in each.marks if mark.label in wanted]) for each in entries]
+    with_keypoints = {
+        mark.label
+        for each in groups
+        for parts in each
+        if any(part.is_dot for part in parts)
+        for mark in parts
+        if not mark.is_dot
+    }
+    objects = [
+        [
+            mark._replace(is_dot=True) if mark.label in with_keypoints else mark
+            for parts in each
+            for mark in _objects(parts, entry.image, each_dot=only_class is not None)
+        ]
+        for entry, each in zip(entries, groups, strict=True)
+    ]
+    numbers = collections.Counter(mark.label for each in objects for mark in each)
+    if only_class is None and len(numbers) > 1:
+        log.warning("Pooled %d classes: %s. --class picks one.", len(numbers), _listed(numbers))
+    return objects
+
+
+def _wanted(entries: Sequence[Annotated], only_class: str | None) -> set[str]:
+    marks = [mark for each in entries for mark in each.marks]
+    numbers = collections.Counter(mark.label for mark in marks)
+    if only_class is None or not marks:
+        return set(numbers)
+    wanted = (
+        {only_class} & numbers.keys()
+        or {name for name in numbers if name.casefold() == only_class.casefold()}
+        or {mark.label for mark in marks if mark.class_number == only_class}
+    )
+    if not wanted:
+        raise LeafjaxError(f"There is no class {only_class}. The classes are: {_listed(numbers)}.")
+    return wanted
+
+
+def _listed(numbers: collections.Counter[str]) -> str:
+    common = numbers.most_common(_MOST_CLASSES_NAMED)
+    return ", ".join(f"{name or '(none)'} ({number})" for name, number in common)
+
+
+def _groups(marks: Sequence[Mark]) -> list[list[Mark]]:
+    groups = collections.defaultdict(list)
+    for index, mark in enumerate(marks):
+        groups[index if mark.group is None else (mark.group,)].append(mark)
+    return list(groups.values())
+
+
+def _objects(parts: list[Mark], image: str, *, each_dot: bool) -> list[Mark]:
+    """An object lies at its lone dot, or else at the centre of its shapes or of its dots."""
+    if len(parts) == 1:
+        return parts
+    dots, shapes = ([part for part in parts if part.is_dot == kind] for kind in (True, False))
+    labels = collections.Counter(dot.label for dot in dots)
+    # The keypoints of one object differ in name, or share the name of its outline.
+    outlined = {shape.label for shape in shapes}
+    if repeated := [label for label in labels if labels[label] > 1 and label not in outlined]:
+        if each_dot:
+            return dots
+        raise LeafjaxError(
+            f"{image} has a group with several dots of the class {repeated[0]!r}, which may be one "
+            f"object or several. Give --class {repeated[0]!r} to count each dot, or name an "
+            "object's keypoints differently."
+        )
+    whole = joined(shapes or dots)
+    return [whole._replace(x=dots[0].x, y=dots[0].y) if len(dots) == 1 else whole]

@@ -1,0 +1,196 @@
+"""Which files below a folder are the user's labels, and which are a model's predictions."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from leafjax.data.annotations import formats, yolo
+from leafjax.data.annotations.marks import Annotated
+from leafjax.data.annotations.points import listed
+from leafjax.data.tables import Row, find_table, read_table
+from leafjax.errors import LeafjaxError
+
+log = logging.getLogger(__name__)
+
+COUNTS, POINTS = "counts.csv", "points.csv"
+COUNT_COLUMNS = ("image", "count")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_PREDICTED_COUNTS = ({"low", "high", "detected"}, {"true", "estimate"}, {"smoothed", "low", "high"})
+"""Columns of the tables that `count`, `evaluate` and `growth` write."""
+
+Origin = Literal["user", "corrected", "predicted"]
+
+
+@dataclasses.dataclass(frozen=True)
+class LabelFile:
+    """It has dots or counts, or else the error that reading it gave."""
+
+    path: Path
+    origin: Origin = "user"
+    dots: list[Annotated] | None = None
+    counts: list[Row] | None = None
+    error: LeafjaxError | None = None
+
+    @property
+    def has_labels(self) -> bool:
+        """A table may give only splits, and an empty text file may be anything."""
+        marked = (e.marks or (e.is_finished and e.unit != "fraction") for e in self.dots or ())
+        return any(marked) or any(row.text("count") for row in self.counts or ())
+
+
+class Labels(NamedTuple):
+    dots: dict[Path, list[Annotated]]
+    counts: dict[Path, list[Row]]
+    are_corrections: bool = False
+    """Whether both are leafjax's tables, edited by the user."""
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """Those that may hold labels."""
+    for path in sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX"))):
+        if path.is_file() and path.suffix.lower() in formats.SUFFIXES:
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from files_below(path)
+
+
+def read_label_files(paths: Iterable[Path]) -> Iterator[LabelFile]:
+    """Files in no known format are passed over."""
+    describe, record = functools.cache(yolo.describe), functools.cache(_record)
+    for path in paths:
+        try:
+            file = _read(path, describe)
+        except LeafjaxError as error:
+            file = LabelFile(path, error=error)
+        if file is not None:
+            yield dataclasses.replace(file, origin=_origin(file, *record(path.parent)))
+
+
+def of_folder(files: Iterable[LabelFile]) -> Labels:
+    """The user's own labels, or else the predictions that they corrected."""
+    by_origin: dict[Origin, list[LabelFile]] = {"user": [], "corrected": [], "predicted": []}
+    for file in files:
+        by_origin[file.origin].append(file)
+    own, corrected, predicted = by_origin.values()
+    if not any(file.has_labels for file in own):
+        own, corrected = own + corrected, []
+    _passed_over(corrected, "corrected predictions, as there are labels of your own")
+    _passed_over(predicted, "a model's predictions, which are no labels")
+    chosen = _without_outranked(own)
+    labels = _labels(chosen)
+    if len(homes := [path.parent for path in labels.counts]) > len(set(homes)):
+        first, second, *_ = (path for path in labels.counts if homes.count(path.parent) > 1)
+        raise LeafjaxError(f"{first} and {second} both hold counts. Keep one.")
+    origins = {file.origin for file in chosen if file.has_labels}
+    return labels._replace(are_corrections=origins == {"corrected"})
+
+
+def of_file(path: Path) -> Labels:
+    """A file that the user names is taken at its word. Dots are joined by their `counts.csv`."""
+    named = list(read_label_files([path]))
+    if not any(file.counts is not None for file in named):
+        beside = (
+            p for p in sorted(path.parent.iterdir()) if p.name.lower() == COUNTS and p != path
+        )
+        named += [file for file in read_label_files(beside) if file.origin == "user"]
+    return _labels(named)
+
+
+def dots_to_convert(files: Iterable[LabelFile]) -> Mapping[Path, list[Annotated]]:
+    """All the user's annotations. To convert a folder that has only predictions asks for those,
+    and so it does for YOLO's lines with a confidence, of a photo that has no others."""
+    dotted = [file for file in files if file.counts is None and file.path.name.lower() != COUNTS]
+    labelled = {file.path.stem for file in dotted if file.origin == "user"}
+    asked = {
+        file.path
+        for file in dotted
+        if file.path.stem not in labelled and any(e.unit == "fraction" for e in file.dots or ())
+    }
+    if asked:
+        log.warning("Converted lines with a model's confidence too: %s", listed(sorted(asked)))
+    dotted = [dataclasses.replace(f, origin="user") if f.path in asked else f for f in dotted]
+    for origin in ("user", "corrected", "predicted"):
+        chosen = [file for file in dotted if file.origin == origin]
+        if any(file.has_labels or file.error for file in chosen):
+            others = [file for file in dotted if file.origin != origin and file.has_labels]
+            _passed_over(others, "a model's predictions, as there are labels of your own")
+            return _labels(chosen).dots
+    return _labels(dotted).dots
+
+
+def _labels(files: list[LabelFile]) -> Labels:
+    for file in files:
+        if file.error is not None:
+            raise file.error
+    return Labels(
+        {file.path: file.dots for file in files if file.dots is not None},
+        {file.path: file.counts for file in files if file.counts is not None},
+    )
+
+
+def _read(path: Path, describe: formats.Describe) -> LabelFile | None:
+    if path.name.lower() == COUNTS:
+        return LabelFile(path, counts=read_table(path, COUNT_COLUMNS))
+    if (dots := formats.read_file(path, describe)) is not None:
+        return LabelFile(path, dots=dots)
+    if path.name.lower() == POINTS:
+        read_table(path, ["image", "x", "y"])  # names what is missing
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
+        return None
+    columns, rows = find_table(path, [COUNT_COLUMNS])
+    return None if columns is None else LabelFile(path, counts=rows)
+
+
+def _record(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of the files that leafjax wrote there, and the digests of its tables."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        run = json.loads((folder / "run.json").read_bytes())
+        if run["program"] == "leafjax":
+            return [*run["files"]], [*run["tables"]]
+    return [], []
+
+
+def _origin(file: LabelFile, written: list[str], digests: list[str]) -> Origin:
+    """By the record of the folder's run, or else by the columns that only a model fills."""
+    if digests and hashlib.sha256(file.path.read_bytes()).hexdigest() in digests:
+        return "predicted"
+    columns = file.counts[0].cells.keys() if file.counts else set()
+    has_estimates = any(telling <= columns for telling in _PREDICTED_COUNTS)
+    if file.path.name in written:
+        return "corrected" if file.path.name in (COUNTS, POINTS) else "predicted"
+    has_scores = any(each.is_predicted for each in file.dots or ())
+    return "predicted" if has_estimates or has_scores else "user"
+
+
+def _without_outranked(files: list[LabelFile]) -> list[LabelFile]:
+    """`points.csv` and `counts.csv` stand for the other files of their kind in and below their
+    folder, which they were often made from."""
+    leading = {
+        (f.path.parent, f.path.name.lower())
+        for f in files
+        if f.path.name.lower() in (COUNTS, POINTS)
+    }
+
+    def is_outranked(file: LabelFile) -> bool:
+        kind = POINTS if file.counts is None else COUNTS
+        is_leading = file.path.name.lower() in (COUNTS, POINTS)
+        return not is_leading and any((folder, kind) in leading for folder in file.path.parents)
+
+    outranked = {file.path: file for file in files if is_outranked(file)}
+    noticed = [file for file in outranked.values() if file.has_labels or file.error]
+    _passed_over(noticed, f"labels, as {POINTS} or {COUNTS} stands for them")
+    return [file for file in files if file.path not in outranked]
+
+
+def _passed_over(files: list[LabelFile], what: str) -> None:
+    if files:
+        names = listed(file.path for file in files)
+        log.warning(
+            "Passed over %s: %s. To use such a file, name it and not its folder.", what, names
+        )

@@ -1,0 +1,200 @@
+import hashlib
+import json
+import os
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pytest
+
+import leafjax
+from leafjax import LeafjaxError
+from leafjax.data.folders import read_samples
+from leafjax.data.names import name_matcher
+
+PHOTO = object()
+PREDICTED = "image,count,low,high,detected,flag\na.png,9,8,10,9,\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Writes files and 200 x 100 photos, and gives the dots or count of each labelled photo."""
+
+    def read(files, data="", **options):
+        for name, content in files.items():
+            (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            if content is PHOTO:
+                PIL.Image.new("RGB", (200, 100)).save(path)
+            else:
+                path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return {
+            s.file.relative_to(tmp_path).as_posix(): (
+                s.count if s.points is None else s.points.round(3).tolist()
+            )
+            for s in read_samples(tmp_path / data, **options)
+            if s.count is not None
+        }
+
+    return read
+
+
+def labelme(image, *shapes, **more):
+    shapes = shapes or [("point", [[30, 10]], "leaf", None)]
+    keys = ("shape_type", "points", "label", "group_id")
+    return {"imagePath": image, "shapes": [dict(zip(keys, s, strict=True)) for s in shapes]} | more
+
+
+def coco(*objects, name="a.png", size=(200, 100)):
+    image = {"id": 1, "file_name": name, "width": size[0], "height": size[1]}
+    objects = objects or [{"bbox": [20, 5, 20, 10]}]
+    return {"images": [image], "annotations": [{"image_id": 1} | each for each in objects]}
+
+
+def cvat(shapes):
+    return f'<annotations><image name="a.png">{shapes}</image></annotations>'
+
+
+def run(table):
+    digest = hashlib.sha256(table.encode()).hexdigest()
+    return {"program": "leafjax", "files": ["counts.csv"], "tables": [digest]}
+
+
+# Each is one object at x = 30, y = 10 in a.png.
+ONE_OBJECT = {
+    "resized": {"x.json": coco({"bbox": [10, 0, 10, 10]}, size=(100, 50))},
+    "base and tip": {"x.json": coco({"keypoints": [20, 5, 2, 40, 15, 1]})},
+    "upload": {"x.json": coco(name="images/1/0a1b2c3d-a.png")},
+    "roboflow": {"x.json": coco(name=f"a_png.rf.{'0f' * 16}.jpg")},
+    "brushed": {
+        "x.json": coco({"bbox": [20, 5, 20, 10], "iscrowd": 1, "attributes": {"occluded": 0}})
+    },
+    "parts": {
+        "x.xml": cvat(
+            '<box group_id="1" xtl="0" ytl="0" xbr="20" ybr="20"/>'
+            '<box group_id="1" xtl="20" ytl="0" xbr="60" ybr="20"/>'
+        )
+    },
+    "skeleton": {
+        "x.xml": cvat(
+            '<skeleton><points points="20,5"/><points points="40,15"/>'
+            '<points outside="1" points="0,0"/></skeleton>'
+        )
+    },
+    "keypoints": {
+        "a.json": labelme("a.png", ("point", [[20, 5]], "base", 0), ("point", [[40, 15]], "tip", 0))
+    },
+    "summarised": {"a.csv": " ,Label,X,Y\n1,,30,10\n2,,30,10\n3,Mean,9,9\n4,SD,0,0\n5,Max,9,9"},
+    "repeated row": {"x.csv": "photo,x,y\na.png,30,10\na.png,30,10"},
+    "deepforest box": {"x.csv": "image_path,xmin,ymin,xmax,ymax,label\na.png,20,5,40,15,Tree"},
+    "deepforest outline": {
+        "x.csv": 'image_path,geometry\na.png,"POLYGON ((20 5, 40 5, 40 15, 20 15, 20 5))"'
+    },
+    "pose": {"a.txt": "0 .15 .1 .9 .9 .12 .08 2 .18 .12 1"},
+    "stated pose": {"a.txt": "0 .15 .1 .1 .1 .5 .5", "data.yaml": "kpt_shape: [1, 2]"},
+    "oriented box": {"a.txt": "0 .1 .1 .15 .05 .2 .1 .15 .15"},
+    "beside predictions": {"a.json": labelme("a.png"), "old.csv": "image,x,y,score\na.png,1,1,0.5"},
+    "another run.json": {"s/a.json": labelme("../a.png"), "s/run.json": {}, "s/model.json": {}},
+}
+
+
+@pytest.mark.parametrize("name", ONE_OBJECT)
+def test_one_object_lands_once_where_it_was_put(read, name):
+    assert read({"a.png": PHOTO} | ONE_OBJECT[name]) == {"a.png": [[30, 10]]}
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    "table", ["index,axis-0,axis-1\n0,{y},{x}", " ,X,Y\n1,{x},{y}"], ids=["napari", "fiji"]
+)
+def test_dots_turn_with_the_photo(read, tmp_path, orientation, table):
+    x, y = np.random.default_rng(orientation).integers(100, size=2).tolist()
+    picture, exif = PIL.Image.new("L", (200, 100)), PIL.Image.Exif()
+    picture.putpixel((x, y), 255)
+    exif[274] = orientation
+    picture.save(tmp_path / "a.png", exif=exif)
+    with PIL.Image.open(tmp_path / "a.png") as saved:
+        lit = np.argwhere(np.asarray(PIL.ImageOps.exif_transpose(saved)))[:, ::-1] + 0.5
+    assert read({"a.csv": table.format(x=x + 0.5, y=y + 0.5)}) == {"a.png": lit.tolist()}
+
+
+@pytest.mark.parametrize(("size", "due"), [((100, 200), [30, 10]), ((200, 100), [90, 30])])
+def test_a_stated_size_shows_whether_the_tool_turned_the_photo(read, tmp_path, size, due):
+    (exif := PIL.Image.Exif())[274] = 6
+    PIL.Image.new("L", (200, 100)).save(tmp_path / "a.png", exif=exif)
+    assert read({"x.json": coco(size=size)}) == {"a.png": [due]}
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"x.json": coco(size=(640, 640))}, "marked at 640 x 640, but the photo is 200 x 100"),
+        ({"a.csv": " ,X,Y\n1,0.1,0.067\n2,0.2,0.1"}, "inches"),
+        ({"x.csv": "image,x,y,annotator\na.png,1,1,Al\na.png,2,1,Bo"}, "annotated twice"),
+        ({"x.xml": cvat('<points group_id="1" label="leaf" points="1,1;9,9"/>')}, "one object or"),
+        ({"a.txt": "0 .5 .5 .8 .8 .2 .3 .7 .6"}, "poses or polygons"),
+        ({"counts.csv": "image,count\nday1/b.png,1", "day2/b.png": PHOTO}, "is missing"),
+        ({"counts.csv": "image,count\nday1/a.png,1", "day1/b.png": PHOTO}, "is missing"),
+        ({"day1/a.json": labelme("a.png"), "day1/b.png": PHOTO}, "is missing"),
+        ({"x.csv": "image,x,y\n20240101-a.png,1,1"}, "is missing"),
+    ],
+)
+def test_what_cannot_be_known_is_refused(read, files, cause):
+    with pytest.raises(LeafjaxError, match=cause):
+        read({"a.png": PHOTO} | files)
+
+
+def test_names_keep_their_folder_and_their_case():
+    candidates = name_matcher(["day2/p.jpg", "day2/A.jpg", "day2/a.jpg"])
+    assert candidates("C:\\lab\\day2\\P.JPG") == candidates("/mnt/raw/p.jpg") == ["day2/p.jpg"]
+    assert candidates("day1/p.jpg") == candidates("C:\\lab\\day1\\p.jpg") == []
+    assert candidates("A") == ["day2/A.jpg"]
+
+
+def test_yolos_folders_mirror_each_other_and_name_their_classes(read):
+    files = {"data.yaml": "names: [weed, no]", "images/val/a.png": PHOTO}
+    files |= {"images/train/a.png": PHOTO, "labels/val/a.txt": "1 .5 .5 .1 .1\n0 .1 .1 .1 .1"}
+    for name in ("no", "1"):
+        assert read(files, only_class=name) == {"images/val/a.png": [[100, 50]]}
+
+
+def test_a_crowd_or_a_photo_never_opened_has_no_count(read, caplog):
+    crowd = coco({"bbox": [1, 1, 5, 5]}, {"bbox": [9, 9, 50, 50], "iscrowd": 1})
+    files = {"a.png": PHOTO, "x.json": crowd, "obj_train_data/b.png": PHOTO}
+    assert read(files | {"obj_train_data/b.txt": ""}) == {}
+    assert "unknown: a.png" in caplog.text
+    assert "opened: b.txt" in caplog.text
+
+
+@pytest.mark.parametrize("home", ["", "results/"])
+def test_predictions_are_labels_only_if_named_or_corrected(read, home):
+    counts = f"{home}counts.csv"
+    assert read({"a.png": PHOTO, "copy.csv": PREDICTED}) == {}
+    assert read({}, "copy.csv") == {"a.png": 9}
+    assert read({counts: PREDICTED, f"{home}run.json": run(PREDICTED)}) == {}
+    assert read({counts: PREDICTED.replace(",9,8", ",7,8")}) == {"a.png": 7}
+    assert read({"manual.csv": "image,count\na.png,3"}) == {"a.png": 3}
+
+
+@pytest.mark.parametrize("odd", ["c_RGB", "images/c", "old/images/c", "old/c_rgb"])
+def test_one_odd_name_does_not_change_how_the_rest_is_read(read, odd):
+    files = {}
+    for stem in ("a", odd):
+        files |= {f"{stem}.png": PHOTO, f"{stem}.json": labelme(f"{stem.split('/')[-1]}.png")}
+    assert read(files) == {"a.png": [[30, 10]], f"{odd}.png": [[30, 10]]}
+
+
+def test_written_files_have_what_their_tools_need_and_no_absolute_path(read, tmp_path, monkeypatch):
+    read({"a.png": PHOTO, "x.csv": "image,x,y\nC:\\Users\\me\\a.png,30,10"})
+    assert list(leafjax.convert(tmp_path / "x.csv", tmp_path / "y.csv")) == ["a.png"]
+    leafjax.convert(tmp_path / "x.csv", tmp_path / "c.json", to="coco", images=tmp_path)
+    (thing,) = json.loads((tmp_path / "c.json").read_text())["annotations"]
+    assert (thing["segmentation"], thing["bbox"], thing["area"]) == ([], [29, 9, 2, 2], 4)
+
+    def on_another_drive(*_):
+        raise ValueError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", on_another_drive)
+        leafjax.convert(tmp_path / "x.csv", tmp_path / "out", to="labelme", images=tmp_path)
+    written = json.loads((tmp_path / "out/a.json").read_text())
+    assert (written["imagePath"], written["imageData"][:5]) == ("a.png", "iVBOR")
