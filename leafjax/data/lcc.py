@@ -11,7 +11,6 @@ from leafjax.data import label_files, masks
 from leafjax.data.annotations.points import listed
 from leafjax.data.images import is_image, read_image
 from leafjax.data.names import PhotoTree, files_by_lower_name, row_by_image
-from leafjax.data.photos import photos_below
 from leafjax.data.sample import Sample
 from leafjax.data.tables import Row, read_headerless_counts
 from leafjax.errors import LeafjaxError
@@ -27,7 +26,8 @@ def holds_set(folder: Path) -> bool:
     """Whether the folder as a whole has the challenge's layout; a photo's name is not enough."""
     if not (photos := _photos(folder)):
         return False
-    files, total = files_by_lower_name(folder), len(list(photos_below(folder)))
+    files = files_by_lower_name(folder)
+    total = len(photos) + sum(image.parent == folder for image in _other_images(folder))
     if 2 * sum(any(_companions(photo, files)) for photo in photos) > total:
         return True
     others = label_files.read_label_files(label_files.files_below(folder))
@@ -44,7 +44,7 @@ def is_labelled(folder: Path) -> bool:
 def read_set(folder: Path, root: Path) -> list[Sample]:
     files, photos = files_by_lower_name(folder), _photos(folder)
     rows = _count_rows(folder, photos)
-    if strays := sorted({*photos_below(folder)} - {*photos}):
+    if strays := _other_images(folder):
         log.warning("Left out %d images that are not named *_rgb: %s", len(strays), listed(strays))
     samples, marked = [], []
     for photo in photos:
@@ -81,6 +81,13 @@ def read_set(folder: Path, root: Path) -> list[Sample]:
 def _photos(folder: Path) -> list[Path]:
     images = filter(is_image, sorted(folder.iterdir()))
     return [path for path in images if path.stem.lower().endswith("_rgb")]
+
+
+def _other_images(folder: Path) -> list[Path]:
+    """Below the folder, all but its photos and their annotation images."""
+    files, photos = files_by_lower_name(folder), _photos(folder)
+    own = {*photos, *(file for photo in photos for file in _companions(photo, files))}
+    return sorted(path for path in folder.rglob("*") if is_image(path) and path not in own)
 
 
 def _companions(photo: Path, files: dict[str, Path]) -> list[Path | None]:
