@@ -12,10 +12,11 @@ import numpy as np
 from leafjax.counting import flags
 from leafjax.counting.closeups import count_closeup
 from leafjax.counting.fields import count_field
-from leafjax.counting.prediction import Prediction
+from leafjax.counting.prediction import Prediction, Segments
 from leafjax.counting.whole_images import count_whole
-from leafjax.data.geo import ground_resolution
+from leafjax.data.geo import ground_resolution, with_square_pixels
 from leafjax.data.images import as_rgb, read_image
+from leafjax.data.photos import Photo
 from leafjax.data.sample import Image, Sample
 from leafjax.errors import LeafjaxError
 from leafjax.models.field import FieldConfig
@@ -35,11 +36,32 @@ def predict(model: Model, images: ImageSource | Iterable[ImageSource]) -> Iterat
 
 
 def predict_samples(model: Model, samples: Iterable[Sample]) -> Iterator[Prediction]:
-    """The same, each at its own ground resolution."""
-    return in_threads(
-        lambda each: predict_image(model.at_resolution(each.resolution), read_image(each.file)),
-        samples,
-    )
+    """The same, each at the ground resolution that it or its file states."""
+
+    def predict_sample(sample: Sample) -> Prediction:
+        if sample.resolution is None:
+            return _predict_source(model, sample.file)
+        return predict_image(model.at_resolution(sample.resolution), read_image(sample.file))
+
+    return in_threads(predict_sample, samples)
+
+
+def predict_photo(
+    model: Model, photo: Photo, image: Image, zoom: float | None = None
+) -> Prediction:
+    """For the `image` of a file, which may state the size of its pixels on the ground."""
+    if zoom is not None:
+        model = model.zoomed(zoom)
+    elif model.config.resolution_known:
+        model = model.at_resolution(ground_resolution(photo))
+    square, factors = with_square_pixels(photo, image)
+    made = predict_image(model, square)
+    if square is image or made.peaks is None:
+        return made
+    if (segments := made.segments) is not None:
+        labels, *areas = segments
+        segments = Segments(labels, *(each / factors.prod() for each in areas))
+    return dataclasses.replace(made, peaks=made.peaks / factors, segments=segments)
 
 
 def predict_image(model: Model, image: Image) -> Prediction:
@@ -82,7 +104,4 @@ def _predict_source(model: Model, source: object) -> Prediction:
         return predict_image(model, read_image(source))
     if not isinstance(source, str | os.PathLike):
         raise LeafjaxError(f"Expected image files or arrays, not {type(source).__name__}.")
-    image = read_image(Path(source))
-    if model.config.resolution_known:
-        model = model.at_resolution(ground_resolution(Path(source)))
-    return predict_image(model, image)
+    return predict_photo(model, Path(source), read_image(Path(source)))

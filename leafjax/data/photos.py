@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import glob
 import hashlib
 import json
 import logging
@@ -72,6 +73,7 @@ def find_photos(sources: Source | Iterable[Source]) -> dict[str, Photo]:
     given: list[Source] = [sources] if alone else list(sources)  # type: ignore[list-item, arg-type]
     if strange := [s for s in given if not isinstance(s, str | os.PathLike | np.ndarray)]:
         raise LeafjaxError(f"Expected files, folders or arrays, not {type(strange[0]).__name__}.")
+    given = [match for source in given for match in _expanded(source)]
     # Not resolved, so that a link is named as the user sees it.
     items = [s if isinstance(s, np.ndarray) else Path(os.path.abspath(s)) for s in given]  # noqa: PTH100
     paths = [item for item in items if isinstance(item, Path)]
@@ -94,6 +96,13 @@ def find_photos(sources: Source | Iterable[Source]) -> dict[str, Photo]:
         where = ", ".join(map(str, paths)) or "an empty list"
         raise LeafjaxError(f"Found no JPEG, PNG, TIFF or other readable photos in {where}.")
     return photos
+
+
+def _expanded(source: Source) -> list[Source]:
+    """Windows' shells leave *.jpg to the program."""
+    if isinstance(source, str) and not os.path.lexists(source):
+        return [*sorted(glob.glob(source))] or [source]  # noqa: PTH207
+    return [source]
 
 
 def roots_of(folders: Sequence[PurePath]) -> dict[str, tuple[PurePath, PurePath]]:

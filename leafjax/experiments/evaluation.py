@@ -12,13 +12,11 @@ from tqdm import tqdm
 
 from leafjax.counting.predict import predict_samples
 from leafjax.counting.prediction import Prediction
-from leafjax.data.geo import with_resolution
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.dataset import Dataset
 from leafjax.experiments.workdir import MODEL_FOLDER, Run, finished_runs
 from leafjax.models.folder import Model, load_model
-from leafjax.models.network import CounterConfig
 from leafjax.report.results import write_results
 from leafjax.scoring.results import Result, score, score_by
 from leafjax.scoring.submission import plan_submission, write_submission
@@ -37,16 +35,6 @@ def load_models(workdir: Path, *, fusion: str | None = None) -> Models:
     }
 
 
-def with_resolutions(dataset: Dataset, config: CounterConfig) -> Dataset:
-    """For a model that knows its own ground resolution, with that which each file states."""
-    if not config.resolution_known:
-        return dataset
-    return {
-        with_resolution(s) if s.resolution is None and isinstance(s.file, Path) else s: photo
-        for s, photo in dataset.items()
-    }
-
-
 def evaluate(
     models: Models,
     dataset: Dataset,
@@ -56,7 +44,6 @@ def evaluate(
     is_validation: bool = False,
 ) -> dict[str, Any]:
     """Score each labelled image by the runs that did not see it, and write the results."""
-    dataset = with_resolutions(dataset, next(iter(models.values())).config)
     chosen = {
         run: [s for s, photo in dataset.items() if include_seen or not run.seen.original_of(photo)]
         for run in models
@@ -102,7 +89,6 @@ def evaluate(
 
 def submit(models: Models, dataset: Dataset, folder: Path) -> None:
     """Write the runs' average count of every image as a submission to the challenge."""
-    dataset = with_resolutions(dataset, next(iter(models.values())).config)
     plan = plan_submission(list(dataset), folder)
     by_run = _predict(models, {run: list(dataset) for run in models})
     write_submission(plan, {s: _average(list(each.values())).count for s, each in by_run.items()})

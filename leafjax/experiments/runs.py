@@ -7,12 +7,12 @@ from typing import Literal
 
 import filelock
 
+from leafjax.data.geo import with_resolution
 from leafjax.data.images import read_image
 from leafjax.data.splits import Split, assign_folds, make_split
 from leafjax.errors import LeafjaxError
 from leafjax.experiments.config import Experiment
 from leafjax.experiments.dataset import Dataset, labelled, load_dataset
-from leafjax.experiments.evaluation import with_resolutions
 from leafjax.experiments.workdir import MODEL_FOLDER, claim, run_folder, write_split
 from leafjax.models.folder import save_model
 from leafjax.models.segmenter import AutoCountConfig
@@ -31,7 +31,9 @@ def training_data(experiment: Experiment) -> Dataset:
         return load_dataset(experiment.data)
     if not (dataset := labelled(load_dataset(experiment.data))):
         raise LeafjaxError(f"No image in {experiment.data.path} has a count or dots to train on.")
-    return with_resolutions(dataset, experiment.model)
+    if not experiment.model.resolution_known or experiment.data.builder:
+        return dataset
+    return {with_resolution(sample): photo for sample, photo in dataset.items()}
 
 
 def _fit_without_labels(config: AutoCountConfig, dataset: Dataset, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The best and worst predictions, drawn like Figure 6 of Farjon et al. 2021."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ from leafjax.counting.prediction import Prediction
 from leafjax.data.canvas import resize
 from leafjax.data.images import read_image
 from leafjax.data.sample import Image, Points, Sample
-from leafjax.data.views import close_up, to_closeup
+from leafjax.data.views import Plant, close_up, surroundings, to_closeup, transformed
 from leafjax.models.folder import Model
 from leafjax.models.fused import FusedConfig
 from leafjax.models.inputs import InputConfig
@@ -48,7 +49,9 @@ def _as_the_network_saw_it(
     """The picture, and a function that moves the photo's points into it."""
     config, placing = model.config, prediction.placing
     if isinstance(config, FusedConfig) and placing is not None:
-        closeup = close_up(image, placing, config.closeup)
+        plant = Plant(placing[0, 2], placing[1, 2], placing[0, 0])
+        near, affine = surroundings(image, plant, config.closeup, reach=math.sqrt(2))
+        closeup = close_up(near, transformed(plant, affine).placing(), config.closeup)
         return closeup, lambda points: to_closeup(points, placing, config.closeup)
     small = resize(image, config.input if isinstance(config, NetworkConfig) else _FIELD_SIZE)
     return small, lambda points: points * small.shape[1] / image.shape[1]

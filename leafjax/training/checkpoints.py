@@ -60,6 +60,9 @@ def save(manager: ocp.CheckpointManager, weights: Weights, progress: Progress) -
         progress=ocp.args.JsonSave(progress._asdict()),
     )
     manager.save(progress.step, args=parts, force=True)
+    if is_leader():  # only their presence counts, and they spell out the folder's absolute path
+        for receipt in Path(manager.directory).rglob("commit_success.txt"):
+            receipt.write_bytes(b"")
 
 
 def restore(manager: ocp.CheckpointManager, shapes: Weights) -> tuple[Weights, Progress]:

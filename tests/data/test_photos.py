@@ -122,3 +122,10 @@ def test_our_own_folders_are_known(tmp_path, touch):
     for files, number in ([], 2), (["masks"], 1):
         (tmp_path / "run.json").write_text(json.dumps({"program": "leafjax", "files": files}))
         assert len(find_photos(tmp_path)) == number
+
+
+def test_a_wildcard_that_the_shell_left_is_expanded(tmp_path):
+    for name in ("a.jpg", "b.jpg", "c.png", "[ab].jpg"):
+        (tmp_path / name).touch()
+    assert list(find_photos(str(tmp_path / "?.jpg"))) == ["a.jpg", "b.jpg"]
+    assert list(find_photos(str(tmp_path / "[ab].jpg"))) == ["[ab].jpg"]

@@ -103,7 +103,8 @@ def test_two_channels_of_a_composite_are_red_and_green(file):
 
 
 @pytest.mark.parametrize(
-    ("kind", "metadata"), [("imagej", {}), ("ome", {"Channel": {"Name": ["Fo", "Fm", "Fv"]}})]
+    ("kind", "metadata"),
+    [("imagej", {"mode": "grayscale"}), ("ome", {"Channel": {"Name": ["Fo", "Fm", "Fv"]}})],
 )
 def test_other_channels_are_pages_named_by_each_axis(file, kind, metadata):
     planes, options = PAGES[..., 0].reshape(2, 3, 16, 32), {kind: True, "photometric": "minisblack"}

@@ -1,5 +1,6 @@
 """Generated scenes for training, each drawn once and then kept in the user's cache folder."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -35,15 +36,19 @@ def _folder() -> Path:
 def stored_scene(index: int, *, bare: bool = False) -> StoredScene:
     """A scene depends on its `index` alone. A bare one has no plant at all."""
     path = _folder() / f"{index % 256:02x}" / f"{'bare' if bare else 'scene'}{index}"
-    if not path.exists():
+    if path.exists():
+        content = path.read_bytes()
+    else:
         rng = np.random.default_rng([_STREAM, index, bare])
         image, labels, neighbours = generate_scene(rng, bare=bare)
         plants = [plant for points in neighbours if (plant := plant_around(points))]
         facts = json.dumps([centres_of_labels(labels).round(2).tolist(), plants])
         quality = int(rng.triangular(50, 97, 99))
         _, jpeg = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-        write_whole(path, facts.encode() + b"\n" + jpeg.tobytes())
-    header, _, encoded = path.read_bytes().partition(b"\n")
+        content = facts.encode() + b"\n" + jpeg.tobytes()
+        with contextlib.suppress(PermissionError):  # on Windows, another thread has it open
+            write_whole(path, content)
+    header, _, encoded = content.partition(b"\n")
     points, plants = json.loads(header)
     pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR_RGB)
     return StoredScene(np.asarray(pixels), np.reshape(points, (-1, 2)), [Plant(*p) for p in plants])
