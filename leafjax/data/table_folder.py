@@ -1,7 +1,7 @@
 """Photos with a table of counts, with dots from any annotation tool, or with masks in `labels/`."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from leafjax.data import label_files, masks
 from leafjax.data.annotations import placing
 from leafjax.data.annotations.formats import read_mask
 from leafjax.data.annotations.points import Found, listed, named_photos, points_by_mention
+from leafjax.data.images import is_image
 from leafjax.data.names import PhotoTree, files_by_lower_name, row_by_image
 from leafjax.data.photos import photos_below
 from leafjax.data.sample import Points, Sample
@@ -38,6 +39,18 @@ def _images_in(folder: Path) -> Path:
     return images if images is not None and images.is_dir() else folder
 
 
+def _photos_in(folder: Path) -> Iterator[Path]:
+    """Beside `images`, the pictures in `labels` are masks, which are read and not left out."""
+    if not holds_set(folder):
+        yield from photos_below(folder)
+        return
+    for path in folder.iterdir():
+        if not path.is_dir():
+            yield from filter(is_image, [path])
+        elif path.name.lower() != "labels" and not path.name.startswith("."):
+            yield from photos_below(path)
+
+
 def read_set(
     data: Path,
     root: Path,
@@ -52,7 +65,7 @@ def read_set(
     def is_own(path: Path) -> bool:
         return not any(map(path.is_relative_to, without))
 
-    photos = sorted(filter(is_own, photos_below(images or folder)))
+    photos = sorted(filter(is_own, photos_below(images) if images else _photos_in(folder)))
     tree = PhotoTree(images or _images_in(folder), photos)
     if data.is_dir():
         files = filter(is_own, label_files.files_below(data))

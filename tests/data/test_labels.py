@@ -85,6 +85,7 @@ ONE_OBJECT = {
     },
     "summarised": {"a.csv": " ,Label,X,Y\n1,,30,10\n2,,30,10\n3,Mean,9,9\n4,SD,0,0\n5,Max,9,9"},
     "repeated row": {"x.csv": "photo,x,y\na.png,30,10\na.png,30,10"},
+    "footnote": {"x.csv": "image,x,y\na.png,30,10\nChecked by Al,,"},
     "deepforest box": {"x.csv": "image_path,xmin,ymin,xmax,ymax,label\na.png,20,5,40,15,Tree"},
     "deepforest outline": {
         "x.csv": 'image_path,geometry\na.png,"POLYGON ((20 5, 40 5, 40 15, 20 15, 20 5))"'
@@ -141,6 +142,32 @@ def test_a_stated_size_shows_whether_the_tool_turned_the_photo(read, tmp_path, s
 def test_what_cannot_be_known_is_refused(read, files, cause):
     with pytest.raises(LeafjaxError, match=cause):
         read({"a.png": PHOTO} | files)
+
+
+def test_an_unparted_pair_is_two_objects(read):
+    files = {"a.png": PHOTO, "x.csv": "image,x,y,score,objects\na.png,3,1,0.5,2\na.png,9,9,0.5,1"}
+    assert read(files, "x.csv") == {"a.png": [[3, 1], [3, 1], [9, 9]]}
+
+
+def test_poses_and_scored_polygons_convert_side_by_side(read, tmp_path):
+    files = {"images/a.png": PHOTO, "labels/a.txt": "0 .3 .6 .1 .1 .28 .58 .33 .64"}
+    files |= {"images/b.png": PHOTO, "labels/b.txt": "0 .2 .5 .4 .5 .4 .7 .2 .7 .8"}
+    assert read(files) == {"images/a.png": [[60, 60]]}
+    points = leafjax.convert(tmp_path / "labels", tmp_path / "out.csv")
+    np.testing.assert_allclose([points["a.png"], points["b.png"]], [[[60, 60]]] * 2, atol=1e-3)
+
+
+def test_an_attribute_in_label_studio_does_not_replace_the_class(read):
+    region = {"id": "r", "original_width": 200, "original_height": 100}
+    extras = ({"keypointlabels": ["leaf"]}, {"choices": ["damaged"]})
+    results = [region | {"value": {"x": 15, "y": 10} | extra} for extra in extras]
+    task = {
+        "data": {"image": "/data/upload/1/12345678-my_a.png"},
+        "annotations": [{"result": results}],
+    }
+    assert read({"my a.png": PHOTO, "x.json": [task]}, only_class="leaf") == {
+        "my a.png": [[30, 10]]
+    }
 
 
 def test_names_keep_their_folder_and_their_case():

@@ -14,6 +14,7 @@ from leafjax.errors import LeafjaxError
 
 _ROUNDING = 1.0
 """Pixels by which the side of a resized copy may be off."""
+_PNG_TAGS = (b"eXIf", b"Raw profile type", b"XML:com")
 _CORNER = 1 / 8
 _SMALLEST_PHOTO = (100, 100)
 
@@ -34,6 +35,9 @@ class Header(NamedTuple):
 def read_header(photo: Path) -> Header:
     try:
         with PIL.Image.open(photo) as picture:
+            # Pillow decodes a whole PNG to look for its tags.
+            if picture.format == "PNG" and not any(map(photo.read_bytes().__contains__, _PNG_TAGS)):
+                return Header(picture.size)
             tags = picture.getexif()
             turn = tags.get(Tag.Orientation, 1)
             orientation = int(turn) if turn in range(1, 9) else 1

@@ -41,8 +41,12 @@ def _read(
     """A table that names no image is of the image that it is named after."""
     column = _image_column(rows)
     groups: dict[tuple[str, ...], list[Row]] = collections.defaultdict(list)
+    has_suffixes = any(_is_file_name(row.cells.get(column or "", "")) for row in rows)
     for row in rows:
-        if image := name if column is None else row.text(column):
+        image = name if column is None else row.text(column)
+        if image and has_suffixes and not _is_file_name(image) and position(row) is None:
+            log.warning("%s: passed over %r, which names no image file", row.where, image)
+        elif image:
             groups[image, *(row.cells.get(person, "") for person in _PEOPLE)].append(row)
         elif any(cell.strip("-") for cell in row.cells.values()):
             raise row.fault(column or "image", "is missing")
@@ -71,6 +75,10 @@ def _read(
         )
 
 
+def _is_file_name(text: str) -> bool:
+    return text.lower().endswith(IMAGE_SUFFIXES)
+
+
 def _objects(row: Row) -> int:
     """In leafjax's own table, one dot may stand for objects that the model could not part."""
     number = row.whole_number("objects")
@@ -84,7 +92,7 @@ def _image_column(rows: Sequence[Row]) -> str | None:
     first = rows[0].cells
     if headed := [column for column in _IMAGE_COLUMNS if column in first]:
         return headed[0]
-    named = [c for c in first if c != "label" and first[c].lower().endswith(IMAGE_SUFFIXES)]
+    named = [c for c in first if c != "label" and _is_file_name(first[c])]
     if len(named) > 1:
         raise ValueError(f"both {named[0]} and {named[1]} name images; head the right one `image`")
     return named[0] if named else None
