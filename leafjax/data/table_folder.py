@@ -9,6 +9,7 @@ import numpy as np
 from leafjax.data import label_files, masks
 from leafjax.data.annotations import placing
 from leafjax.data.annotations.formats import read_mask
+from leafjax.data.annotations.marks import Annotated
 from leafjax.data.annotations.points import Found, listed, named_photos, points_by_mention
 from leafjax.data.images import is_image
 from leafjax.data.names import PhotoTree, files_by_lower_name, row_by_image
@@ -83,9 +84,13 @@ def read_set(
     for photo in (p for p in photos if p in outside or p.is_relative_to(tree.folder)):
         row, points = counts.get(photo, Row("", {})), dots.get(photo)
         count, mask = row.whole_number("count"), _mask_file(photo, tree.folder, folder)
-        leaves, plant_side = _from_mask(mask, photo) if mask else (None, None)
-        if not dots and (photo in counts or not counts):
-            points = leaves
+        plant_side = None
+        if mask is not None:
+            leaves, header = masks.read_labels(mask), placing.read_header(photo)
+            if side := masks.longer_side(leaves):
+                plant_side = side * max(header.stored) / max(leaves.shape)
+            if not dots and (photo in counts or not counts):
+                points = _centres(read_mask(leaves, str(mask)), header)
         if points is not None and (count is None or only_class):
             count = len(points)
         path = folder.relative_to(root) / photo.relative_to(folder if outside else tree.folder)
@@ -153,14 +158,9 @@ def _mask_file(photo: Path, images: Path, folder: Path) -> Path | None:
     return None
 
 
-def _from_mask(mask: Path, photo: Path) -> tuple[Points, float | None]:
-    """The leaves' centres and the plant's longer side, in the photo's pixels."""
-    labels, header = masks.read_labels(mask), placing.read_header(photo)
-    annotated = read_mask(labels, str(mask))
-    centres = np.reshape([mark[:2] for mark in annotated.marks], (-1, 2))
-    side = masks.longer_side(labels)
-    scale = max(header.stored) / max(labels.shape)
-    return placing.place(centres, annotated, header, stored=False), side and side * scale
+def _centres(mask: Annotated, header: placing.Header) -> Points:
+    centres = np.reshape([mark[:2] for mark in mask.marks], (-1, 2))
+    return placing.place(centres, mask, header, stored=False)
 
 
 def _split(row: Row, path: Path) -> str | None:
