@@ -1,13 +1,12 @@
 """True counts for photos, from a table or from the labelled folder that they lie in."""
 
 import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from leafjax.data import table_folder
 from leafjax.data.names import PhotoTree, row_by_image
-from leafjax.data.photos import Photo
+from leafjax.data.photos import Photo, roots_of
 from leafjax.data.sample import Sample
 from leafjax.data.tables import read_table
 from leafjax.errors import LeafjaxError
@@ -18,11 +17,13 @@ log = logging.getLogger(__name__)
 def find_truth(photos: Mapping[str, Photo], table: Path | None) -> dict[str, Sample]:
     """By the photos' names. Photos with no known count are left out."""
     names = {photo: name for name, photo in photos.items() if isinstance(photo, Path)}
-    if not names:
+    roots = roots_of([file.parent for file in names])
+    if len(roots) != 1:
         if table is not None:
-            raise LeafjaxError("A table of true counts needs image files to name, not arrays.")
+            raise LeafjaxError("A table of true counts needs single image files, all on one drive.")
         return {}
-    home = Path(os.path.commonpath([file.parent for file in names]))
+    ((root, _),) = roots.values()
+    home = Path(root)
     samples = _beside(home) if table is None else _listed(table, list(names), home)
     return {
         names[s.file]: s

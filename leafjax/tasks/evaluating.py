@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from leafjax.data.annotations.objects import NoClassesError
 from leafjax.data.checks import check_samples
 from leafjax.data.folders import read_samples
 from leafjax.data.identity import Photos
@@ -101,5 +102,9 @@ def _of_class(read: Callable[[str | None], T], given: str | None, trained: str |
     """A model of one class is scored on that class, unless the labels name no classes at all."""
     if given is not None or trained is None:
         return read(given)
+    try:
+        found = read(trained)
+    except NoClassesError:
+        return read(None)
     log.info("Scoring the class %s, which the model was trained on", trained)
-    return read(trained)
+    return found

@@ -174,6 +174,8 @@ def test_both_evaluators_score_the_class_and_find_the_photos_of_the_training(
     leafjax.train(export, out, start=field_model, steps=1, images=photos, only_class="0")
     scores = leafjax.evaluate(out, export, tmp_path / "a", images=photos, include_seen=True)
     assert (scores["n"], scores["mae"] < 2) == (10, True)
+    plain = leafjax.evaluate(out, dotted_fields, tmp_path / "b", include_seen=True)
+    assert (plain["n"], plain["mae"] < 2) == (2, True)
     for data in [], [f"--data={export}"]:
         evaluate.main([f"--workdir={out / 'training'}", "--include-seen", *data])
         assert json.loads((out / "training/metrics.json").read_text())["mae"] == scores["mae"]

@@ -12,6 +12,10 @@ log = logging.getLogger(__name__)
 _MOST_CLASSES_NAMED = 12
 
 
+class NoClassesError(LeafjaxError):
+    """A class was asked of labels that have none."""
+
+
 def objects_of(entries: Sequence[Annotated], only_class: str | None) -> list[list[Mark]]:
     """For each entry. Shapes of a class that has keypoints are counted as dots."""
     wanted = _wanted(entries, only_class)
@@ -48,6 +52,8 @@ def _wanted(entries: Sequence[Annotated], only_class: str | None) -> set[str]:
         or {name for name in numbers if name.casefold() == only_class.casefold()}
         or {mark.label for mark in marks if mark.class_number == only_class}
     )
+    if numbers.keys() == {""}:
+        raise NoClassesError(f"There is no class {only_class}: the labels name no classes.")
     if not wanted:
         raise LeafjaxError(f"There is no class {only_class}. The classes are: {_listed(numbers)}.")
     return wanted
