@@ -76,6 +76,12 @@ def test_other_photos_tell_which_loose_pots_are_gone(seed, stated):
         assert_right(grid, photo)
 
 
+def test_a_stated_grid_does_not_choose_between_two_whole_trays():
+    image, true = photograph(Scene(0, margins=(0.2,) * 4))
+    below = {(row + 3, col): p._replace(y=p.y + len(image)) for (row, col), p in true.items()}
+    assert not grids_of([(np.vstack([image, image]), true | below)], (3, 4))[0].sure
+
+
 def test_other_trays_in_the_run_keep_their_own_shapes():
     shapes = [(3, 4), (3, 3), (2, 5)] * 2
     photos = [photograph(Scene(n % 3, shape), n) for n, shape in enumerate(shapes)]
