@@ -194,20 +194,22 @@ def _cells(values: np.ndarray) -> np.ndarray:
 
 def match_pots(view: Straightened, centres: Points) -> Matches:
     """The cells that have the pattern of the usual pot, and its colour and grain inside."""
-    cells, in_frame = _cells(view.looks), _cells(view.in_frame).mean(axis=(2, 3))
+    looks = cv2.transform(view.looks, _CONTRASTS)
+    in_frame = _cells(view.in_frame).mean(axis=(2, 3))
     nothing = Matches(np.zeros(in_frame.shape, bool), np.zeros((*in_frame.shape, 2)))
     whole = in_frame > 0.8
     if whole.sum() < 2:
         return nothing
     # The usual pot is the planted cell most like the others, with those that are like it.
-    shown, cells = 1 - _cells(view.hidden)[whole][..., None], cells @ _CONTRASTS
+    shown, cells = 1 - _cells(view.hidden)[whole][..., None], _cells(looks)
     total = shown.sum(axis=(1, 2), keepdims=True) + 1e-6
     patterns = shown * (cells[whole] - (shown * cells[whole]).sum((1, 2), keepdims=True) / total)
     size = np.linalg.norm(patterns.reshape(len(patterns), -1), axis=1)[:, None] + 0.05 * CELL
     plain, mirrored = (
         each.reshape(len(size), -1) / size for each in (patterns, _mirrored(patterns))
     )
-    likeness = np.minimum(plain @ plain.T, mirrored @ mirrored.T)
+    # NumPy's product would leave its threads spinning while the network needs the cores.
+    likeness = np.minimum(*(cv2.mulTransposed(each, False) for each in (plain, mirrored)))
     np.fill_diagonal(likeness, 0)
     has_plant = planted(whole.shape, view.lattice.places(centres))[whole]
     first = int(np.argmax((np.maximum(likeness, 0) ** 2).sum(axis=1) * (0.1 + has_plant)))
@@ -217,7 +219,7 @@ def match_pots(view: Straightened, centres: Points) -> Matches:
     usual[first] = True
     pot = np.median(cells[whole][usual], axis=0)
 
-    padded = np.pad(view.looks @ _CONTRASTS, [(_SLACK, _SLACK + CELL)] * 2 + [(0, 0)], "edge")
+    padded = np.pad(looks, [(_SLACK, _SLACK + CELL)] * 2 + [(0, 0)], "edge")
     fits = cv2.matchTemplate(padded, pot, cv2.TM_CCOEFF_NORMED)
     span = 2 * _SLACK + 1
     fits = _cells(fits[: len(view.looks), : view.looks.shape[1]])[..., :span, :span]

@@ -38,6 +38,8 @@ class Lines(NamedTuple):
     on_bench: Bool[np.ndarray, " pixels"]
     """Whether something else runs right across here."""
     edges: Bool[np.ndarray, " pixels"]
+    colours: np.ndarray
+    """Along the walls."""
     frame: tuple[float, float]
     breadth: int
 
@@ -112,6 +114,7 @@ def read_lines(
         on_tray | has_soil | has_walls,
         is_plain & ~on_tray & ~has_soil & ~has_walls,
         steps > _FAINTEST_EDGE,
+        np.median(colours, axis=0),
         (frame[0], frame[1]),
         bottom - top,
     )
@@ -138,11 +141,15 @@ def own_lines(lines: Lines, count: int | None) -> tuple[Span, bool]:
     """Those that are this tray's and no neighbour's, and whether that is clear."""
     in_view, has_pots, filled = lines.in_view, lines.has_pots, filled_lines(lines).tolist()
 
+    crossed = lines.edges[CELL // 2 : -CELL // 2].reshape(-1, CELL).sum(axis=1) > 2
+
     def are_joined(a: int, b: int) -> bool:
         between = lines.on_bench[CELL * a + CELL // 2 : CELL * b + CELL // 2]
         is_cut = min(in_view[a], in_view[b]) < 0.4
         step = abs(lines.offsets[a] - lines.offsets[b])
         has_gap = ndimage.binary_erosion(between, np.ones(round(_LEAST_GAP * CELL))).any()
+        # Rims of their own show as edges, where the walls of one tray run through.
+        has_gap |= is_cut and crossed[a:b].any() and crossed[filled[0] : filled[-1]].mean() < 0.5
         return not has_gap and step < _ASTRAY * (0.6 if is_cut else 1.7)
 
     parts = [Span(filled[0], filled[0])]
@@ -210,8 +217,18 @@ def with_missing_lines(lines: Lines, span: Span, count: int | None) -> tuple[Spa
     unexplained = before < to_frame[0] - 0.05 and extra > _ROOM
     unexplained &= has_edge[0] or abs(extra - 1) < _ASTRAY
     unexplained |= not lines.pots.any() and surplus[0] > _ROOM
+    unexplained |= not added[0] and to_frame[0] > 1 and _has_band(lines, span)
     may_go_on = bool(to_frame[0] > _ROOM and not added[0])
     return Span(span.first - added[0], span.last + added[1]), not unexplained, may_go_on
+
+
+def _has_band(lines: Lines, span: Span) -> bool:
+    """Whether a plain strip of one pitch, and not of bench, lies before the first line."""
+    start, stop = CELL * span.first, CELL * (span.last + 1)
+    width = _run(~lines.edges[:start][::-1][3:]) + 3 / CELL
+    bench = lines.colours[min(stop + CELL // 4, len(lines.colours) - 1)]
+    is_other = np.abs(lines.colours[start - CELL // 2] - bench).max() > UNLIKE / 2
+    return bool(abs(width - 1) < _ASTRAY and is_other)
 
 
 def _run(on_tray: np.ndarray) -> float:
