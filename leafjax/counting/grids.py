@@ -124,7 +124,7 @@ def _are_pots(lattice: Lattice, matches: Matches, centres: Points, own: Lattice 
     is_neat = np.abs(places - cells).max() < 0.25 and has_plant.sum() == len(cells)
     if pots.sum() < 8 and (pots[has_plant].mean() < 0.5 or not (is_neat or pots.sum() > 4)):
         return False
-    if pots[has_plant].mean() < 0.5 and lattice.coherence(centres) < _LEAST_COHERENCE:
+    if pots[has_plant].mean() < 0.7 and lattice.coherence(centres) < _LEAST_COHERENCE:
         return False
     if own is None:
         return True
