@@ -186,7 +186,8 @@ def own_lines(lines: Lines, count: int | None) -> tuple[Span, bool]:
         first = max(starts, key=lambda n: worth[n : n + count].sum())
         left_out = [n for n in range(span.first, span.last + 1) if not first <= n < first + count]
         return Span(first, first + count - 1), is_clear and in_view[left_out].max() < 0.4
-    return span, is_clear
+    # A first line that is half out of the frame may be a neighbour's, and would shift all others.
+    return span, is_clear and bool(count or in_view[span.first] > 0.3)
 
 
 def with_missing_lines(lines: Lines, span: Span, count: int | None) -> tuple[Span, bool, bool]:
