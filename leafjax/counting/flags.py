@@ -34,7 +34,7 @@ MEANINGS = {
     UNCERTAIN_POSITION: "The tray's grid could not be fixed, so rows and columns may be wrong.",
     UNPROVEN: "The model has not shown on its validation photos that it can count.",
     UNFAMILIAR: "The model saw nothing like this, so its count and interval may be far off.",
-    SEVERAL: "Only the most prominent plant was counted. A whole tray needs --tray.",
+    SEVERAL: "Only the most prominent plant here was counted. A whole tray needs --tray.",
     CUT_OFF: "Leaves outside the photo cannot be counted.",
     NO_PLANT: "Counted as 0. Check that the pot is really empty.",
     UNCERTAIN: "The interval is wide.",

@@ -1,5 +1,6 @@
 """The layout of a tray as a user states it."""
 
+import collections
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -46,14 +47,17 @@ def read_layout(tray: bool | str | Path | tuple[int, int]) -> Layout:
 
 def _read_regions(path: Path) -> tuple[Region, ...]:
     regions: dict[tuple[int, int], Region] = {}
-    for number, row in enumerate(read_table(path, _BOX), 1):
+    in_line = collections.Counter[int]()
+    for row in read_table(path, _BOX):
         box = []
         for name in _BOX:
             if (value := row.number(name)) is None or (name in _BOX[2:] and value <= 0):
                 raise row.fault(name, "is missing or too small")
             box.append(value)
         line, column = row.whole_number("row"), row.whole_number("col")
-        place = 1 if line is None else line, number if column is None else column
+        line = 1 if line is None else line
+        in_line[line] += 1
+        place = line, in_line[line] if column is None else column
         if place in regions:
             raise row.fault("col", f"is in row {place[0]} twice")
         regions[place] = Region(*place, *box)

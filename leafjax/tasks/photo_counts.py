@@ -9,9 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from leafjax.counting import flags
-from leafjax.counting.predict import predict_image
+from leafjax.counting.predict import predict_photo
 from leafjax.counting.rows import Counted, counted
-from leafjax.data.geo import ground_resolution
 from leafjax.data.masks import encode_labels
 from leafjax.data.photos import MASKS_FOLDER, Photo, digest_of, pixels_of
 from leafjax.data.sample import Image
@@ -33,12 +32,7 @@ def count_photos(
     output: Output, photos: Mapping[str, Photo], model: Model, *, zoom: float | None = None
 ) -> None:
     def work(name: str, image: Image) -> Piece:
-        fitted = model
-        if zoom is not None:
-            fitted = model.zoomed(zoom)
-        elif model.config.resolution_known:
-            fitted = model.at_resolution(ground_resolution(photos[name]))
-        made = predict_image(fitted, image)
+        made = predict_photo(model, photos[name], image, zoom)
         row = counted("", made)
         if output.folder is None:
             return {"row": vars(row), "picture": None, "mask": None}

@@ -45,8 +45,8 @@ def photos(source, tmp_path):
 @pytest.fixture
 def counted(monkeypatch):
     """Grows by one for each photo that reaches the network."""
-    calls, predict = [], photo_counts.predict_image
-    monkeypatch.setattr(photo_counts, "predict_image", lambda *a: calls.append(1) or predict(*a))
+    calls, predict = [], photo_counts.predict_photo
+    monkeypatch.setattr(photo_counts, "predict_photo", lambda *a: calls.append(1) or predict(*a))
     return calls
 
 

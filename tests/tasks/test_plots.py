@@ -181,6 +181,15 @@ def test_pixels_that_are_not_square_change_no_count_area_or_place(field, count, 
     assert views[0][int(y), int(x)] == pytest.approx(plot[0][true_y, true_x], abs=30)
 
 
+def test_a_whole_geotiff_with_narrow_pixels_is_made_square(plot, field_model, tmp_path):
+    write_mosaic(tmp_path, cv2.resize(plot[0], None, fx=4, fy=1), (1, 1))
+    narrow = rasterio.Affine(0.0025, 0, WEST, 0, -0.01, NORTH)
+    file = tmp_path / rewrite(tmp_path, np.copy, transform=narrow)
+    (row,) = leafjax.count(file, model=field_model)
+    assert row.count == len(plot[1])
+    assert KDTree(row.points / [[4, 1]]).query(plot[1])[0].max() < 4
+
+
 def test_a_local_coordinate_system(field, count, plot):
     local = rasterio.Affine(0.01, 0, 0, 0, -0.01, 8)
     raster = rewrite(field, np.copy, crs='LOCAL_CS["site",UNIT["metre",1]]', transform=local)
