@@ -83,12 +83,16 @@ def find_grid(backdrop: Backdrop, plants: Sequence[Plant], stated: tuple[int, in
         whole, is_whole, may_go_on = with_missing_lines(lines, span, count)
         found.append((whole, is_clear and is_whole, may_go_on))
     spans, sure, open_sides = zip(*found, strict=True)
-    is_oblong = view.lattice.pitches.max() > 1.4 * view.lattice.pitches.min()
+    is_oblong = _oblongness(view.lattice) > 1.4
     is_firm = plants_fix_it or (has_pots and (stated is not None or not is_oblong))
     window, seen = np.transpose(spans), block if is_firm else None
     return Grid(
         view.lattice, window, bool(is_firm and all(sure)), seen, has_pots, open_sides, around
     )
+
+
+def _oblongness(lattice: Lattice) -> float:
+    return float(lattice.pitches.max() / lattice.pitches.min())
 
 
 def _plants_fix(lattice: Lattice, centres: Points, stated: tuple[int, int] | None) -> bool:
@@ -99,7 +103,7 @@ def _plants_fix(lattice: Lattice, centres: Points, stated: tuple[int, int] | Non
     size = np.ptp(cells, axis=0) + 1
     spans_it = stated is not None and tuple(size[::-1]) == stated
     # Pitches of two to one are what taking every second line leaves.
-    is_even = lattice.pitches.max() < 1.7 * lattice.pitches.min()
+    is_even = _oblongness(lattice) < 1.7
     return bool(
         lattice.coherence(centres) > _LEAST_COHERENCE
         and len(cells) >= 0.75 * len(centres)
@@ -112,7 +116,7 @@ def _plants_fix(lattice: Lattice, centres: Points, stated: tuple[int, int] | Non
 def _are_pots(lattice: Lattice, matches: Matches, centres: Points, own: Lattice | None) -> bool:
     """A colour card, a mesh and tiles repeat too, but the plants do not stand in them."""
     pots, places, cells = matches.pots, lattice.places(centres), lattice.cells(centres)
-    if pots.sum() < 2 or lattice.pitches.max() > 1.9 * lattice.pitches.min():
+    if pots.sum() < 2 or _oblongness(lattice) > 1.9:
         return False
     if not len(centres):
         return pots.sum() >= 4 and pots.mean() > 0.1
@@ -128,6 +132,9 @@ def _are_pots(lattice: Lattice, matches: Matches, centres: Points, own: Lattice 
         return False
     if own is None:
         return True
+    # The wall between two rows can pass for a row of its own, at half their pitch.
+    if _oblongness(lattice) > 1.4 * _oblongness(own):
+        return False
     # Where the plants have a lattice too, the pots must explain it.
     shared = len(np.unique(cells, axis=0)) < 0.75 * len(np.unique(own.cells(centres), axis=0))
     # One that is finer than theirs must have pots in the cells between them.

@@ -75,7 +75,8 @@ def _of_one_tray(
             # Its own lattice is the more exact, and keeps errors from adding up over the days.
             lattices[b], starts[b] = grids[b].lattice.starting_at(-start), start
     window = _common_window([(grids[n], start[None]) for n, start in starts.items()], stated)
-    if window is None:
+    dissenting = sum(grids[n].sure for n in lattices if n not in starts)
+    if window is None or dissenting >= len(starts):
         return {n: grids[n]._replace(sure=False) for n in lattices}
     return {
         n: grids[n]._replace(window=window - starts[n][None], sure=True)
@@ -124,13 +125,19 @@ def _may_be_remains(grids: Sequence[Grid], all_series: Sequence[Series]) -> set[
     """
     alone = [series[0].a for series in all_series if len(series) == 1]
     larger = {tuple(grids[n].size): grids[n] for n in reversed(alone) if grids[n].sure}
-    return {
-        n
-        for n, other in itertools.product(alone, larger.values())
-        if (start := _start_in(grids[n], other.lattice)) is not None
-        and ((grids[n].window[0] + start > other.window[0]) & grids[n].may_go_on).any()
-        and (grids[n].window[1] + start <= other.window[1]).all()
-    }
+
+    def is_part(grid: Grid, whole: Grid) -> bool:
+        if (
+            grid.seen is None
+            or np.abs(grid.lattice.pitches / whole.lattice.pitches - 1).max() > 0.2
+        ):
+            return False
+        inset = whole.lattice.places(grid.lattice.middles(grid.window)) - whole.window
+        # The tray may have moved by up to half a pitch, but then it has not lost a line.
+        has_lost = (inset[0] > 0.5) & (grid.size < whole.size) & grid.may_go_on
+        return bool(has_lost.any() and (inset[0] > -0.5).all() and (inset[1] < 0.5).all())
+
+    return {n for n, other in itertools.product(alone, larger.values()) if is_part(grids[n], other)}
 
 
 def off_regions(

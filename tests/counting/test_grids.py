@@ -123,3 +123,21 @@ def test_a_tray_that_moved_off_its_regions_is_noticed():
 
     assert moved(photos) == {0, 3}
     assert [moved([photo]) for photo in photos] == [{0}, set(), set(), {0}]
+
+
+def test_a_plate_that_moved_and_lost_its_first_row_is_in_doubt():
+    scene = Scene(9, (4, 4), "plate", tray=235, bench=245)
+    first_row = {(1, col) for col in range(1, 5)}
+    photos = [photograph(scene), photograph(scene, 3, empty=first_row, shift=(0.1, -0.4))]
+    whole, harvested = grids_of(photos)
+    assert_right(whole, photos[0], (4, 4))
+    assert not harvested.sure
+
+
+def test_one_photos_wrong_lattice_is_not_given_to_the_others():
+    photos = [photograph(Scene(10, (2, 5)), day) for day in range(3)]
+    (first, *others), landmarks = located(photos, Layout())
+    halved = first.lattice._replace(steps=first.lattice.steps * [[1], [0.5]])
+    window = first.window * [[1, 2]]
+    wrong = first._replace(lattice=halved, window=window, seen=window, neighbours=window)
+    assert not any(grid.sure for grid in share_grids([wrong, *others], landmarks, None))
