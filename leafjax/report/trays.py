@@ -19,6 +19,8 @@ class DrawnPot(NamedTuple):
     row: Counted
     corners: list[list[int]]
     """Clockwise from the top left."""
+    labels: list[list[int]]
+    """Its top left and bottom right, or the nearest spots in the photo."""
 
 
 class TrayMap(NamedTuple):
@@ -47,7 +49,10 @@ def tray_map(
     axes, pots = steps / np.linalg.norm(steps, axis=1, keepdims=True), []
     for row, (*_, x, y, width, height) in zip(rows, regions, strict=False):
         corners = _CORNERS * [[width, height]] @ axes + [[x + width / 2, y + height / 2]]
-        pots.append(DrawnPot(row, corners.round().astype(int).tolist()))
+        labels = np.clip(corners[::2], 0, [size])
+        pots.append(
+            DrawnPot(row, *(each.round().astype(int).tolist() for each in (corners, labels)))
+        )
     side = float(np.median([min(region[4:]) for region in regions] or 0))
     doubts = [flag for flag in POSITION_DOUBTS if flag in rows[0].flags]
     return TrayMap(name, source, size, pots, min(side / 5, max(size) / 28), doubts)
