@@ -1,12 +1,18 @@
 """Finding and reading the sets of images under a folder."""
 
+import functools
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from leafjax.data import label_files, lcc, table_folder
+from leafjax.data.annotations.objects import AbsentClassError, NoClassesError
 from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
+
+log = logging.getLogger(__name__)
 
 _DEEPEST_SET = 3
 _WHERE_TO_GET_DATA = (
@@ -41,16 +47,16 @@ def read_samples(
             # Those labels may be of any photo below, so only the challenge's sets stay apart.
             found = [f for f in found if not table_folder.holds_set(f) and lcc.is_labelled(f)]
         found = [folder for folder in found if folder.name in chosen]
-    samples = []
+    readers = {
+        folder: functools.partial(table_folder.read_set, folder, root, only_class=only_class)
+        if table_folder.holds_set(folder)
+        else functools.partial(lcc.read_set, folder, root)
+        for folder in found
+    }
     if with_root:
-        samples += table_folder.read_set(
-            data, root, images=images, only_class=only_class, without=found
-        )
-    for folder in found:
-        if table_folder.holds_set(folder):
-            samples += table_folder.read_set(folder, root, only_class=only_class)
-        else:
-            samples += lcc.read_set(folder, root)
+        options: dict[str, Any] = {"images": images, "only_class": only_class, "without": found}
+        readers = {root: functools.partial(table_folder.read_set, data, root, **options)} | readers
+    samples = _read_sets(readers)
     if not samples:
         raise LeafjaxError(f"Found no images in {root}. {_WHERE_TO_GET_DATA}")
     return samples
@@ -64,6 +70,26 @@ def choose_sets(present: set[str], wanted: Sequence[str]) -> set[str]:
             "Point --data at one set, or change --config.data.sets."
         )
     return {name for name in present if not wanted or name.lower() in map(str.lower, wanted)}
+
+
+def _read_sets(readers: Mapping[Path, Callable[..., list[Sample]]]) -> list[Sample]:
+    """One split of a dataset may happen to have no object of the class. In a set of its own, the
+    class may never have been marked."""
+    sets, lacking = {}, {}
+    for folder, read in readers.items():
+        try:
+            sets[folder] = read()
+        except AbsentClassError as error:
+            lacking[folder] = error
+    if lacking and not any(sample.count for each in sets.values() for sample in each):
+        raise min(lacking.values(), key=lambda error: isinstance(error, NoClassesError))
+    for folder, absence in lacking.items():
+        if table_folder.is_split(folder) and not isinstance(absence, NoClassesError):
+            log.warning("The labelled photos in %s count 0. %s", folder, absence)
+            sets[folder] = readers[folder](may_lack_class=True)
+        else:
+            log.warning("Left out %s. %s", folder, absence)
+    return [sample for folder in readers for sample in sets.get(folder, ())]
 
 
 def _has_labels_outside(root: Path, sets: Sequence[Path]) -> bool:

@@ -6,19 +6,19 @@ import functools
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from leafjax.data.annotations import formats, yolo
 from leafjax.data.annotations.marks import Annotated
 from leafjax.data.annotations.points import listed
+from leafjax.data.predictions import COUNTS, POINTS, Checksums, checksums
 from leafjax.data.tables import Row, find_table, read_table
 from leafjax.errors import LeafjaxError
 
 log = logging.getLogger(__name__)
 
-COUNTS, POINTS = "counts.csv", "points.csv"
 COUNT_COLUMNS = ("image", "count")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _PREDICTED_COUNTS = ({"low", "high", "detected"}, {"true", "estimate"}, {"smoothed", "low", "high"})
@@ -36,6 +36,8 @@ class LabelFile:
     dots: list[Annotated] | None = None
     counts: list[Row] | None = None
     error: LeafjaxError | None = None
+    unchanged: list[str] | None = None
+    """The photos of a corrected table that are still as predicted, if that is known."""
 
     @property
     def has_labels(self) -> bool:
@@ -49,6 +51,14 @@ class Labels(NamedTuple):
     counts: dict[Path, list[Row]]
     are_corrections: bool = False
     """Whether both are leafjax's tables, edited by the user."""
+
+
+class _Record(NamedTuple):
+    """What run.json says of its folder."""
+
+    files: Sequence[str] = ()
+    digests: Sequence[str] = ()
+    predicted: Mapping[str, Checksums] | None = None
 
 
 def files_below(folder: Path) -> Iterator[Path]:
@@ -69,7 +79,7 @@ def read_label_files(paths: Iterable[Path]) -> Iterator[LabelFile]:
         except LeafjaxError as error:
             file = LabelFile(path, error=error)
         if file is not None:
-            yield dataclasses.replace(file, origin=_origin(file, *record(path.parent)))
+            yield _with_origin(file, record(path.parent))
 
 
 def of_folder(files: Iterable[LabelFile]) -> Labels:
@@ -84,6 +94,9 @@ def of_folder(files: Iterable[LabelFile]) -> Labels:
     _passed_over(predicted, "a model's predictions, which are no labels")
     chosen = _without_outranked(own)
     labels = _labels(chosen)
+    for file in chosen:
+        if file.origin == "corrected" and file.unchanged != []:
+            _warn_of_unchanged(file)
     if len(homes := [path.parent for path in labels.counts]) > len(set(homes)):
         first, second, *_ = (path for path in labels.counts if homes.count(path.parent) > 1)
         raise LeafjaxError(f"{first} and {second} both hold counts. Keep one.")
@@ -147,25 +160,57 @@ def _read(path: Path, describe: formats.Describe) -> LabelFile | None:
     return None if columns is None else LabelFile(path, counts=rows)
 
 
-def _record(folder: Path) -> tuple[list[str], list[str]]:
-    """The names of the files that leafjax wrote there, and the digests of its tables."""
+def _record(folder: Path) -> _Record:
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
         run = json.loads((folder / "run.json").read_bytes())
         if run["program"] == "leafjax":
-            return [*run["files"]], [*run["tables"]]
-    return [], []
+            predicted = {name: dict(each) for name, each in dict(run.get("predicted", {})).items()}
+            return _Record([*run["files"]], [*run["tables"]], predicted)
+    return _Record()
 
 
-def _origin(file: LabelFile, written: list[str], digests: list[str]) -> Origin:
+def _with_origin(file: LabelFile, record: _Record) -> LabelFile:
     """By the record of the folder's run, or else by the columns that only a model fills."""
-    if digests and hashlib.sha256(file.path.read_bytes()).hexdigest() in digests:
-        return "predicted"
-    columns = file.counts[0].cells.keys() if file.counts else set()
-    has_estimates = any(telling <= columns for telling in _PREDICTED_COUNTS)
-    if file.path.name in written:
-        return "corrected" if file.path.name in (COUNTS, POINTS) else "predicted"
-    has_scores = any(each.is_predicted for each in file.dots or ())
-    return "predicted" if has_estimates or has_scores else "user"
+    name, as_predicted = file.path.name, dataclasses.replace(file, origin="predicted")
+    if record.digests and hashlib.sha256(file.path.read_bytes()).hexdigest() in record.digests:
+        return as_predicted
+    if name not in record.files:
+        columns = file.counts[0].cells.keys() if file.counts else set()
+        has_estimates = any(telling <= columns for telling in _PREDICTED_COUNTS)
+        has_scores = any(each.is_predicted for each in file.dots or ())
+        return as_predicted if has_estimates or has_scores else file
+    if name not in (COUNTS, POINTS):
+        return as_predicted
+    file = dataclasses.replace(file, origin="corrected")
+    if file.error or not record.predicted or name not in record.predicted:
+        return file
+    try:
+        now = _checksums(file)
+    except LeafjaxError as error:
+        return dataclasses.replace(file, error=error)
+    unchanged = [photo for photo in now if now[photo] == record.predicted[name].get(photo)]
+    is_corrected = len(unchanged) < len(now)
+    return dataclasses.replace(file, unchanged=unchanged) if is_corrected else as_predicted
+
+
+def _checksums(file: LabelFile) -> Checksums:
+    """A count that was emptied is withdrawn, and is no correction."""
+    if file.counts is not None:
+        counts = ((row.cells.get("image", ""), row.number("count")) for row in file.counts)
+        return checksums((photo, [count]) for photo, count in counts if count is not None)
+    empty = [(each.image, ()) for each in file.dots or () if not each.marks]
+    return checksums([*empty, *((e.image, mark[:2]) for e in file.dots or () for mark in e.marks)])
+
+
+def _warn_of_unchanged(file: LabelFile) -> None:
+    which = "any rows"
+    if file.unchanged:
+        which = f"the rows of {len(file.unchanged)} photos ({listed(file.unchanged)})"
+    log.warning(
+        "%s was edited, so all of it is taken as your labels, even %s that are still the model's "
+        "own. Delete those that you have not checked, or they will flatter the model.",
+        *(file.path, which),
+    )
 
 
 def _without_outranked(files: list[LabelFile]) -> list[LabelFile]:

@@ -14,6 +14,7 @@ Columns = dict[str, list[object]]
 _OF_PLOTS = ("plot", "plotid", "plotname", "plotno", "plotnumber")
 _MORE_OF_PLOTS = ("plotnr", "plotnum", "plotcode", "plotlabel", "plotidentifier", "idplot")
 _NAMES = (*_OF_PLOTS, *_MORE_OF_PLOTS, "name", "id", "uniqueid")
+_EXPORTED_KEYS = ("objectid", "fid", "ogc_fid")
 _LONGEST_IN_A_SHAPEFILE = 10
 
 
@@ -32,8 +33,12 @@ def plot_names(columns: Columns, keys: Sequence[object], where: object) -> list[
         # GIS programs add an id or a name that is empty, or the same for all.
         if len(set(names)) > 1 or (names[0] and "plot" in _meaning(column)):
             faults.append(f"{column} {fault}")
+    # An export leaves a database's key among the attributes, where the user sees it.
+    exported = (_texts(columns[c]) for c in columns if c.lower() in _EXPORTED_KEYS)
     names = _texts(keys)
-    if any(names) and (fault := _fault(names)):
+    if not any(names):
+        names = next((each for each in exported if _fault(each) is None), names)
+    elif fault := _fault(names):
         faults.append(f"the feature id {fault}")
     if faults:
         raise LeafjaxError(

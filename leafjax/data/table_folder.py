@@ -35,6 +35,10 @@ def holds_set(folder: Path) -> bool:
     return _images_in(folder) != folder
 
 
+def is_split(folder: Path) -> bool:
+    return folder.name.lower() in _SPLITS
+
+
 def _images_in(folder: Path) -> Path:
     images = files_by_lower_name(folder).get("images")
     return images if images is not None and images.is_dir() else folder
@@ -58,6 +62,7 @@ def read_set(
     *,
     images: Path | None = None,
     only_class: str | None = None,
+    may_lack_class: bool = False,
     without: Collection[Path] = (),
 ) -> list[Sample]:
     """Of a folder, less the folders `without`, or of one label file among or beside its photos."""
@@ -73,7 +78,8 @@ def read_set(
         labels = label_files.of_folder(label_files.read_label_files(files))
     else:
         labels = label_files.of_file(data)
-    counts, dots = row_by_image(labels.counts, tree), _dots(labels.dots, tree, only_class)
+    counts = row_by_image(labels.counts, tree)
+    dots = _dots(labels.dots, tree, only_class, may_lack_class)
     if labels.are_corrections:
         _refuse_differences(counts, dots)
     dots = _listed_only(dots, counts, labels.counts.keys(), tree)
@@ -110,12 +116,14 @@ def read_set(
     return samples
 
 
-def _dots(found: Found, tree: PhotoTree, only_class: str | None) -> dict[Path, Points]:
+def _dots(
+    found: Found, tree: PhotoTree, only_class: str | None, may_lack_class: bool
+) -> dict[Path, Points]:
     if found:
         first, *others = found
         log.info("Dots from %s%s", first, f" and {len(others)} more files" if others else "")
     photos = named_photos(found, tree)
-    points = points_by_mention(found, photos, only_class)
+    points = points_by_mention(found, photos, only_class, may_lack_class=may_lack_class)
     if only_class is not None and not any(each.marks for file in found for each in found[file]):
         log.warning("The labels in %s have no classes, so all are used", tree.folder)
     return {photos[mention]: each for mention, each in points.items()}

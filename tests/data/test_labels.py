@@ -1,6 +1,8 @@
+import base64
 import hashlib
+import io
 import json
-import os
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -9,6 +11,8 @@ import pytest
 
 import leafjax
 from leafjax import LeafjaxError
+from leafjax.data import predictions
+from leafjax.data.annotations import writers
 from leafjax.data.folders import read_samples
 from leafjax.data.names import name_matcher
 
@@ -91,7 +95,16 @@ ONE_OBJECT = {
         "x.csv": 'image_path,geometry\na.png,"POLYGON ((20 5, 40 5, 40 15, 20 15, 20 5))"'
     },
     "pose": {"a.txt": "0 .15 .1 .9 .9 .12 .08 2 .18 .12 1"},
-    "stated pose": {"a.txt": "0 .15 .1 .1 .1 .5 .5", "data.yaml": "kpt_shape: [1, 2]"},
+    "lone keypoint": {"a.txt": "0 .2 .2 .3 .3 .15 .1 2", "data.yaml": "kpt_shape: [1, 3]"},
+    "hidden keypoint": {"a.txt": "0 .15 .1 .1 .1 0 0 0", "data.yaml": "kpt_shape: [1, 3]"},
+    "repeated line": {"a.txt": "0 .15 .1 .1 .1\n0  .15 .1 .1 .1"},
+    "saved by numpy": {"a.txt": "1.000e+00 1.500e-01 1.000e-01 1.000e-01 1.000e-01"},
+    "counter window": {
+        "x.xml": "<CellCounter_Marker_File><Image_Properties><Image_Filename>Counter Window - a.png"
+        "</Image_Filename></Image_Properties><Marker_Type><Marker><MarkerX>30</MarkerX>"
+        "<MarkerY>10</MarkerY></Marker></Marker_Type></CellCounter_Marker_File>"
+    },
+    "stated pose": {"a.txt": "0 .15 .1 .1 .1 .5 .5 .6 .6", "data.yaml": "kpt_shape: [2, 2]"},
     "oriented box": {"a.txt": "0 .1 .1 .15 .05 .2 .1 .15 .15"},
     "beside predictions": {"a.json": labelme("a.png"), "old.csv": "image,x,y,score\na.png,1,1,0.5"},
     "another run.json": {"s/a.json": labelme("../a.png"), "s/run.json": {}, "s/model.json": {}},
@@ -217,11 +230,119 @@ def test_written_files_have_what_their_tools_need_and_no_absolute_path(read, tmp
     (thing,) = json.loads((tmp_path / "c.json").read_text())["annotations"]
     assert (thing["segmentation"], thing["bbox"], thing["area"]) == ([], [29, 9, 2, 2], 4)
 
-    def on_another_drive(*_):
-        raise ValueError
 
-    with monkeypatch.context() as patch:
-        patch.setattr(os.path, "relpath", on_another_drive)
-        leafjax.convert(tmp_path / "x.csv", tmp_path / "out", to="labelme", images=tmp_path)
-    written = json.loads((tmp_path / "out/a.json").read_text())
-    assert (written["imagePath"], written["imageData"][:5]) == ("a.png", "iVBOR")
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+def test_labelme_files_far_from_their_photos_carry_them(tmp_path, suffix):
+    photo = tmp_path / f"day1/a{suffix}"
+    photo.parent.mkdir()
+    tags = PIL.Image.Exif()
+    tags[0x0112] = 6 if suffix == ".png" else 1
+    PIL.Image.new("RGB", (100, 200) if suffix == ".png" else (200, 100)).save(photo, exif=tags)
+    image = writers.Dotted(f"day1/a{suffix}", photo, 200, 100, [[30, 10]])
+
+    def written(out):
+        (text,) = writers.labelme([image], "leaf", out).values()
+        return json.loads(text)
+
+    near, far = written(tmp_path / "drafts"), written(Path(tmp_path.anchor, "elsewhere"))
+    assert (near["imagePath"], near["imageData"]) == (f"../../day1/a{suffix}", None)
+    assert far["imagePath"] == photo.name
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(far["imageData"]))).size == (200, 100)
+
+
+@pytest.fixture
+def results(read, tmp_path):
+    """Reads a results folder in which one table is replaced."""
+    tables = {
+        "counts.csv": PREDICTED + "b.png,2,1,3,2,\nc.png,,,,,unreadable\n",
+        "points.csv": "image,x,y,score\na.png,30.0,10.5,0.5\na.png,5.25,6,0.4\nb.png,7,8,0.9\n",
+    }
+    read({"a.png": PHOTO, "b.png": PHOTO, "c.png": PHOTO} | tables)
+    record = {
+        "program": "leafjax",
+        "files": list(tables),
+        "tables": [hashlib.sha256(text.encode()).hexdigest() for text in tables.values()],
+        "predicted": predictions.record_of(tmp_path),
+    }
+    return lambda name, text: read({"run.json": record, name: text})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("counts.csv", "\ufeffimage;count;low;high\r\nb.png;2,0;1;3\r\na.png;9;8;10\r\nc.png;;;"),
+        ("counts.csv", "image,genotype,count\na.png,Col-0,9\nb.png,phyB,2"),
+        ("counts.csv", "image,count\na.png,9\nb.png,"),
+        ("points.csv", "image;x;y;score\nb.png;7;8;0,9\na.png;5,25;6;0,4\na.png;30;10,5;0,5"),
+        ("points.csv", "image,x,y\nb.png,7,8"),
+    ],
+)
+def test_predictions_that_were_only_saved_again_stay_predictions(results, caplog, name, text):
+    assert results(name, text) == {}
+    assert "a model's predictions, which are no labels" in caplog.text
+
+
+def test_rows_that_a_correction_left_alone_are_named(results, caplog):
+    assert results("counts.csv", "image,count\na.png,7\nb.png,3") == {"a.png": 7, "b.png": 3}
+    assert "flatter" not in caplog.text
+    assert results("counts.csv", "image,count\na.png,7\nb.png,2") == {"a.png": 7, "b.png": 2}
+    assert "the rows of 1 photos (b.png) that are still the model's own" in caplog.text
+
+
+def test_a_deleted_point_is_a_correction(results):
+    found = results("points.csv", "image,x,y,score\na.png,30,10.5,0.5\nb.png,7,8,0.9")
+    assert found == {"a.png": [[30, 10.5]], "b.png": [[7, 8]]}
+
+
+@pytest.mark.parametrize(("other", "counted"), [("valid", {"valid/images/a.png": []}), ("B", {})])
+def test_a_class_may_be_absent_from_one_set(read, caplog, other, counted):
+    files = {"data.yaml": "names: [leaf, pod, stem]"}
+    for number, folder in enumerate(["train", other]):
+        files[f"{folder}/images/a.png"] = PHOTO
+        files[f"{folder}/labels/a.txt"] = f"{number} .15 .1 .1 .1"
+    assert read(files, only_class="leaf") == {"train/images/a.png": [[30, 10]]} | counted
+    assert "There is no class leaf" in caplog.text
+    with pytest.raises(LeafjaxError, match="There is no class stem"):
+        read({}, only_class="stem")
+
+
+def voc(image):
+    box = "<xmin>20</xmin><ymin>5</ymin><xmax>40</xmax><ymax>15</ymax>"
+    thing = f"<object><bndbox>{box}</bndbox></object>"
+    return f"<annotation><filename>{image}</filename>{thing}</annotation>"
+
+
+@pytest.mark.parametrize(("file", "write"), [("a.json", labelme), ("boxes/a.xml", voc)])
+def test_a_file_renamed_with_its_photo_is_of_that_photo(read, caplog, file, write):
+    for old in ("IMG_1.png", "a.tif"):
+        assert read({"a.png": PHOTO, file: write(old)}) == {"a.png": [[30, 10]]}
+    assert "each is of the photo with its own name" in caplog.text
+    with pytest.raises(LeafjaxError, match="is missing"):
+        read({"day2/c.png": PHOTO, file: write("day2/a.png")})
+    with pytest.raises(LeafjaxError, match=r"named after a\.png, but names the image b\.png"):
+        read({"b.png": PHOTO, file: write("b.png")})
+
+
+def via(x, **attributes):
+    region = {"shape_attributes": {"name": "point", "cx": x, "cy": 10}}
+    return {
+        "a.png1": {"filename": "a.png", "regions": [region | {"region_attributes": attributes}]}
+    }
+
+
+def test_a_project_and_its_export_count_once_while_they_agree(read):
+    files = {"a.png": PHOTO, "project.json": {"_via_img_metadata": via(30)}}
+    assert read(files | {"export.json": via(30)}) == {"a.png": [[30, 10]]}
+    with pytest.raises(LeafjaxError, match="annotated twice"):
+        read({"export.json": via(31)})
+
+
+def test_any_attribute_of_via_may_be_the_class(read):
+    export = via(30, light="sun", organ="leaf")
+    export["a.png1"]["regions"] += via(50, light="sun", organ="pod")["a.png1"]["regions"]
+    assert read({"a.png": PHOTO, "via.json": export}, only_class="leaf") == {"a.png": [[30, 10]]}
+
+
+def test_fractions_are_not_taken_for_pixels(read):
+    with pytest.raises(LeafjaxError, match="seem to be fractions"):
+        read({"a.png": PHOTO, "points.csv": "image,x,y\na.png,0.15,0.1\na.png,0.9,1"})

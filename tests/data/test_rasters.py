@@ -166,6 +166,8 @@ def names(write, tmp_path):
         ({"file": "a.shp", "Id": [0, 0, 0]}, "1 2 3"),
         ({"file": "a.gpkg", "key": "plot_id", "plot_id": [9, 4, 6], "id": [1, 2, 3]}, "9 4 6"),
         ({"file": "a.gpkg", "fid": [9, 4, 6]}, "9 4 6"),
+        ({"file": "a.shp", "OBJECTID": [9, 4, 6]}, "9 4 6"),
+        ({"fid": [9, 4, 6]}, "9 4 6"),
     ],
 )
 def test_plots_keep_their_ids(names, given, expected):

@@ -35,9 +35,8 @@ def read_json(document: dict[str, Any]) -> Iterator[Annotated]:
         kind = each.get("category_id")
         # CVAT calls every brushed mask a crowd.
         is_crowd = bool(each.get("iscrowd")) and "occluded" not in each.get("attributes", {})
-        mark = _position(each)._replace(
-            label=labels.get(kind, ""), is_dot=kind in dotted, is_crowd=is_crowd
-        )
+        place = _position(each)
+        mark = Mark(*place[:2], labels.get(kind, ""), kind in dotted, place.area, is_crowd=is_crowd)
         marks[each["image_id"]].append(mark)
     # Label Studio states the size as stored. Its boxes are upright, and its outlines a mixture.
     outlined = {each["image_id"] for each in annotations if each.get("segmentation")}

@@ -27,8 +27,8 @@ from leafjax.errors import LeafjaxError
 
 SUFFIXES = (".json", ".xml", ".csv", ".tsv", ".txt")
 NAMES = (
-    "VIA, CVAT, labelme, Label Studio, COCO, Cell Counter, Fiji Results, napari, Pascal VOC, YOLO, "
-    "DeepForest, Global Wheat, a leaf mask, or a table of image,x,y"
+    "VIA, CVAT, labelme, Label Studio's full JSON, COCO, Cell Counter, Fiji Results, napari, "
+    "Pascal VOC, YOLO, DeepForest, Global Wheat, a leaf mask, or a table of image,x,y"
 )
 
 Describe = Callable[[Path], yolo.Description]

@@ -29,7 +29,8 @@ def read(root: Element, name: str) -> Iterator[Annotated]:
         for kind in root.iter("Marker_Type")
         for marker in kind.iter("Marker")
     ]
-    image = root.findtext("Image_Properties/Image_Filename", "").strip() or name
+    title = root.findtext("Image_Properties/Image_Filename", "").strip()
+    image = title.removeprefix("Counter Window - ") or name
     slices = len({z.text for z in root.iter("MarkerZ")})
     yield Annotated(image, marks, is_finished=True, frame="stored", slices=slices)
 

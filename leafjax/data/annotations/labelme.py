@@ -27,4 +27,4 @@ def read_json(document: dict[str, Any]) -> Iterator[Annotated]:
             mark = centre(points[:1] if kind == "circle" else points, label)
             marks.append(mark._replace(group=group))
     size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
-    yield Annotated(document["imagePath"], marks, is_finished=True, size=size)
+    yield Annotated(document["imagePath"], marks, is_finished=True, size=size, is_sidecar=True)

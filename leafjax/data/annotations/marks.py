@@ -23,8 +23,8 @@ class Mark(NamedTuple):
     """Shared by the parts of one object."""
     is_crowd: bool = False
     """Whether it covers an unknown number of objects."""
-    class_number: str | None = None
-    """Another name for the label."""
+    other_names: tuple[str, ...] = ()
+    """That `--class` may give: YOLO's number, or VIA's other attributes."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Annotated:
     """Whether the marks have a model's confidences."""
     original_name: str | None = None
     """The photo's name before the tool changed it."""
+    is_sidecar: bool = False
+    """Whether the tool writes a file for each photo, and names it after the photo."""
 
 
 def stated_size(width: Any, height: Any) -> Size | None:
@@ -67,8 +69,11 @@ def centre(corners: ArrayLike, label: str = "") -> Mark:
     points = np.asarray(corners, float).reshape(-1, 2)
     if not len(points):
         raise ValueError("a shape has no points")
+    if len(points) == 2:
+        left, top, right, bottom = points.ravel().tolist()
+        return box_centre(left, top, right - left, bottom - top, label)
     middle = points.mean(axis=0)
-    area = np.ptp(points, axis=0).prod() if len(points) == 2 else 0.0
+    area = 0.0
     moments = cv2.moments((1000 * (points - middle[None])).astype(np.float32)[:, None])
     if len(points) > 2 and moments["m00"]:
         middle += np.array([moments["m10"], moments["m01"]]) / moments["m00"] / 1000
@@ -77,7 +82,7 @@ def centre(corners: ArrayLike, label: str = "") -> Mark:
 
 
 def box_centre(left: float, top: float, width: float, height: float, label: str = "") -> Mark:
-    return centre([left, top, left + width, top + height], label)
+    return Mark(left + width / 2, top + height / 2, label, False, abs(width * height))
 
 
 def joined(parts: list[Mark]) -> Mark:

@@ -12,19 +12,27 @@ log = logging.getLogger(__name__)
 _MOST_CLASSES_NAMED = 12
 
 
-class NoClassesError(LeafjaxError):
+class AbsentClassError(LeafjaxError):
+    """No mark has the class that was asked for."""
+
+
+class NoClassesError(AbsentClassError):
     """A class was asked of labels that have none."""
 
 
-def objects_of(entries: Sequence[Annotated], only_class: str | None) -> list[list[Mark]]:
+def objects_of(
+    entries: Sequence[Annotated], only_class: str | None, *, may_lack_class: bool = False
+) -> list[list[Mark]]:
     """For each entry. Shapes of a class that has keypoints are counted as dots."""
-    wanted = _wanted(entries, only_class)
-    groups = [_groups([mark for mark in each.marks if mark.label in wanted]) for each in entries]
+    chosen = [each.marks for each in entries]
+    if only_class is not None and any(chosen):
+        chosen = _of_class(chosen, only_class, may_lack_class)
+    groups = list(map(_groups, chosen))
     with_keypoints = {
         mark.label
         for each in groups
         for parts in each
-        if any(part.is_dot for part in parts)
+        if len(parts) > 1 and any(part.is_dot for part in parts)
         for mark in parts
         if not mark.is_dot
     }
@@ -42,21 +50,18 @@ def objects_of(entries: Sequence[Annotated], only_class: str | None) -> list[lis
     return objects
 
 
-def _wanted(entries: Sequence[Annotated], only_class: str | None) -> set[str]:
-    marks = [mark for each in entries for mark in each.marks]
-    numbers = collections.Counter(mark.label for mark in marks)
-    if only_class is None or not marks:
-        return set(numbers)
-    wanted = (
-        {only_class} & numbers.keys()
-        or {name for name in numbers if name.casefold() == only_class.casefold()}
-        or {mark.label for mark in marks if mark.class_number == only_class}
-    )
+def _of_class(images: list[list[Mark]], name: str, may_lack_class: bool) -> list[list[Mark]]:
+    numbers = collections.Counter(mark.label for marks in images for mark in marks)
     if numbers.keys() == {""}:
-        raise NoClassesError(f"There is no class {only_class}: the labels name no classes.")
-    if not wanted:
-        raise LeafjaxError(f"There is no class {only_class}. The classes are: {_listed(numbers)}.")
-    return wanted
+        raise NoClassesError(f"There is no class {name}: the labels name no classes.")
+    labels = {name} & numbers.keys() or {n for n in numbers if n.casefold() == name.casefold()}
+    chosen = [
+        [mark for mark in marks if (mark.label in labels if labels else name in mark.other_names)]
+        for marks in images
+    ]
+    if not any(chosen) and not may_lack_class:
+        raise AbsentClassError(f"There is no class {name}. The classes are: {_listed(numbers)}.")
+    return chosen
 
 
 def _listed(numbers: collections.Counter[str]) -> str:

@@ -41,13 +41,14 @@ def _read(
     """A table that names no image is of the image that it is named after."""
     column = _image_column(rows)
     groups: dict[tuple[str, ...], list[Row]] = collections.defaultdict(list)
+    people = [person for person in _PEOPLE if person in rows[0].headers]
     has_suffixes = any(_is_file_name(row.cells.get(column or "", "")) for row in rows)
     for row in rows:
         image = name if column is None else row.text(column)
         if image and has_suffixes and not _is_file_name(image) and position(row) is None:
             log.warning("%s: passed over %r, which names no image file", row.where, image)
         elif image:
-            groups[image, *(row.cells.get(person, "") for person in _PEOPLE)].append(row)
+            groups[image, *(row.cells.get(person, "") for person in people)].append(row)
         elif any(cell.strip("-") for cell in row.cells.values()):
             raise row.fault(column or "image", "is missing")
     scores = [row.text("score") for row in rows]
@@ -67,7 +68,7 @@ def _read(
         )
         yield Annotated(
             image,
-            [mark._replace(label=label) for mark, label in found if mark],
+            [mark._replace(label=label) if label else mark for mark, label in found if mark],
             is_finished=True,
             size=_size(once),
             frame="stored" if is_deepforest else None,

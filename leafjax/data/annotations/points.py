@@ -1,8 +1,9 @@
 """From any annotation files to one set of points for each image."""
 
+import collections
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +37,44 @@ def named_photos(found: Found, tree: PhotoTree) -> dict[Mention, Path]:
     others = (
         find_named([mention for mention, _ in entries], tree) if len(needed) < len(entries) else {}
     )
-    photos = photo_by_mention({m: str(m.file) for m, _ in entries if m in needed}, tree)
+    renamed = _renamed([mention for mention, each in entries if each.is_sidecar], tree)
+    places = {m: str(m.file) for m, _ in entries if m in needed and m not in renamed}
+    photos = photo_by_mention(places, tree) | renamed
     return {mention: each[0] for mention, each in others.items() if len(each) == 1} | photos
 
 
+def _renamed(sidecars: Iterable[Mention], tree: PhotoTree) -> dict[Mention, Path]:
+    """A file that was renamed or copied for another photo still holds the old name."""
+
+    def is_namesake(mention: Mention) -> bool:
+        return PureWindowsPath(mention.name).stem == mention.file.stem
+
+    # With its own name, a path into another folder says that the photo is not this one.
+    doubted = (m for m in sidecars if not is_namesake(m) or PureWindowsPath(m.name).name == m.name)
+    own = {m: Mention(m.file, m.file.stem) for m in doubted}
+    found = find_named([*own, *own.values()], tree) if own else {}
+    namesakes = {m: found[own[m]][0] for m in own if len(found[own[m]]) == 1}
+    problems = [
+        f"{m.file} is named after {photo.name}, but names the image {m.name} inside. Correct one"
+        for m, photo in namesakes.items()
+        if found[m] and photo not in found[m] and not is_namesake(m)
+    ]
+    raise_if_any(problems, "the annotations")
+    renamed = {m: photo for m, photo in namesakes.items() if not found[m]}
+    if renamed:
+        log.warning(
+            "%d files name an image that is missing, so each is of the photo with its own name: %s",
+            *(len(renamed), listed(m.file.name for m in renamed)),
+        )
+    return renamed
+
+
 def points_by_mention(
-    found: Found, photos: Mapping[Mention, Path], only_class: str | None = None
+    found: Found,
+    photos: Mapping[Mention, Path],
+    only_class: str | None = None,
+    *,
+    may_lack_class: bool = False,
 ) -> dict[Mention, Points]:
     """In pixels of the upright photo, where `photos` has it. Images whose count is not known are
     left out, and named in the log."""
@@ -51,8 +84,9 @@ def points_by_mention(
         for each in found[file]
     ]
     entries = [e for e in entries if e.photo or e.annotated.marks or e.annotated.unit != "fraction"]
-    _refuse_repeats(entries)
-    objects = objects_of([entry.annotated for entry in entries], only_class)
+    entries = _once_each(entries)
+    annotated = [entry.annotated for entry in entries]
+    objects = objects_of(annotated, only_class, may_lack_class=may_lack_class)
     uses_dots = any(mark.is_dot for marks in objects for mark in marks)
     known, unknown, crowded, shapes = [], [], [], 0
     for entry, marks in zip(entries, objects, strict=True):
@@ -62,7 +96,7 @@ def points_by_mention(
             crowded.append(entry)
         # An image that has only boxes, among dotted ones, is not empty.
         elif kept or (not marks and _was_looked_at(entry.annotated)):
-            known.append((entry, np.reshape([mark[:2] for mark in kept], (-1, 2))))
+            known.append((entry, np.array([mark[:2] for mark in kept], float).reshape(-1, 2)))
         else:
             unknown.append(entry)
     if shapes:
@@ -71,7 +105,21 @@ def points_by_mention(
     _name(unknown, "Left out %d images that have no dots and may never have been opened: %s")
     blank = [e for e, _ in known if e.annotated.unit == "fraction" and not e.annotated.marks]
     _name(blank, "%d empty label files count as 0. Delete any whose photo was never opened: %s")
+    _refuse_fractions(known)
     return _placed(known)
+
+
+def _refuse_fractions(known: Sequence[tuple[_Entry, Points]]) -> None:
+    by_file = collections.defaultdict(list)
+    for entry, points in known:
+        if entry.annotated.unit == "pixel":
+            by_file[entry.mention.file].append(points)
+    for file, each in by_file.items():
+        if ((points := np.concatenate(each)) <= 1).all() and (points % 1).any():
+            raise LeafjaxError(
+                f"All points in {file} lie within the first pixel, so they seem to be fractions of "
+                "the photo's size. Give them in pixels."
+            )
 
 
 def _was_looked_at(annotated: Annotated) -> bool:
@@ -115,20 +163,24 @@ def _placed(known: Sequence[tuple[_Entry, Points]]) -> dict[Mention, Points]:
     return placed
 
 
-def _refuse_repeats(entries: Iterable[_Entry]) -> None:
-    """Two exports, uploads or annotators of one image would double its count."""
+def _once_each(entries: Iterable[_Entry]) -> list[_Entry]:
+    """Two exports, uploads or annotators of one image would double its count. A project and its
+    export agree, so one of them stands for both."""
     first: dict[object, _Entry] = {}
-    problems = []
+    kept, problems = [], []
     for entry in entries:
         mention, annotated, photo = entry
-        if not _was_looked_at(annotated):
-            continue
         name = annotated.original_name or annotated.image
-        other = first.setdefault(photo or name, entry)
-        if other is not entry and (annotated.marks or other.annotated.marks):
+        other = first.setdefault(photo or name, entry) if _was_looked_at(annotated) else entry
+        if other is entry or not (annotated.marks or other.annotated.marks):
+            kept.append(entry)
+        elif not photo or other.mention.file == mention.file or other.annotated != annotated:
             places = " and in ".join(map(str, dict.fromkeys([other.mention.file, mention.file])))
+            if other.mention.name != mention.name:
+                places += f", as {other.mention.name} and as {mention.name}"
             problems.append(
                 f"{photo.name if photo else name} is annotated twice, in {places}. Keep one "
                 "annotator's or upload's marks, or give different photos different names"
             )
     raise_if_any(problems, "the annotations")
+    return kept

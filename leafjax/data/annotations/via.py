@@ -48,7 +48,11 @@ def read_rows(rows: Sequence[Row], _name: str) -> Iterator[Annotated]:
 
 
 def _mark(shape: dict[str, Any], attributes: dict[str, Any]) -> Mark:
-    label = _label(attributes)
+    label, *others = _values(attributes) or [""]
+    return _position(shape, label)._replace(other_names=tuple(others))
+
+
+def _position(shape: dict[str, Any], label: str) -> Mark:
     if shape["name"] == "point":
         return dot(shape["cx"], shape["cy"], label)
     if shape["name"] == "rect":
@@ -58,10 +62,10 @@ def _mark(shape: dict[str, Any], attributes: dict[str, Any]) -> Mark:
     return centre(np.column_stack([shape["all_points_x"], shape["all_points_y"]]), label)
 
 
-def _label(attributes: dict[str, Any]) -> str:
-    """VIA has no classes, only attributes that the user defines. The first that is set serves."""
-    for value in attributes.values():
-        ticked = [name for name in value if value[name]] if isinstance(value, dict) else [value]
-        if text := "+".join(map(str, ticked)).strip():
-            return text
-    return ""
+def _values(attributes: dict[str, Any]) -> list[str]:
+    """VIA has no classes, only attributes that the user defines. These are the ones set."""
+    ticked = (
+        [name for name in value if value[name]] if isinstance(value, dict) else [value]
+        for value in attributes.values()
+    )
+    return [text for each in ticked if (text := "+".join(map(str, each)).strip())]

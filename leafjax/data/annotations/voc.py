@@ -23,4 +23,5 @@ def read(root: Element, name: str) -> Iterator[Annotated]:
         # So CVAT signs its files, and it writes one for a photo that nobody opened too.
         is_finished=root.findtext("source/annotation") != "Unknown",
         size=stated_size(root.findtext("size/width"), root.findtext("size/height")),
+        is_sidecar=True,
     )

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from leafjax.data.annotations.placing import read_header
 from leafjax.data.images import encode_png, read_image
 
 _BOX_SHARE = 0.01
+_SYSTEM_LEVELS = 2
+"""The parts of a path such as /home or C:/Users."""
 
 
 class Dotted(NamedTuple):
@@ -40,7 +43,7 @@ def labelme(images: Sequence[Dotted], label: str, out: Path) -> Files:
             "version": "5.0.0",
             "flags": {},
             "shapes": [blank | {"points": [point]} for point in image.points],
-            **_image_for_labelme(image.file, path.parent),
+            **_image_for_labelme(image, path.parent),
             "imageHeight": image.height,
             "imageWidth": image.width,
         }
@@ -48,13 +51,17 @@ def labelme(images: Sequence[Dotted], label: str, out: Path) -> Files:
     return files
 
 
-def _image_for_labelme(photo: Path, folder: Path) -> dict[str, str | None]:
-    try:
-        relative = os.path.relpath(photo, folder.resolve())
-    except ValueError:  # no relative path leads to another drive, so the file carries the photo
-        content = base64.b64encode(encode_png(read_image(photo))).decode()
-        return {"imagePath": photo.name, "imageData": content}
-    return {"imagePath": Path(relative).as_posix(), "imageData": None}
+def _image_for_labelme(image: Dotted, folder: Path) -> dict[str, str | None]:
+    """A path to the photo, or the photo itself where the path would show all the user's folders."""
+    photo, folder = image.file, folder.resolve()
+    photos = photo.parents[image.name.count("/")]
+    shared = next((each for each in photo.parents if folder.is_relative_to(each)), None)
+    if shared and (len(shared.parts) > _SYSTEM_LEVELS or shared.is_relative_to(photos.parent)):
+        return {"imagePath": Path(os.path.relpath(photo, folder)).as_posix(), "imageData": None}
+    # labelme does not turn a photo that the file carries.
+    is_plain = photo.suffix.lower() in (".jpg", ".jpeg") and read_header(photo).orientation == 1
+    content = photo.read_bytes() if is_plain else encode_png(read_image(photo))
+    return {"imagePath": photo.name, "imageData": base64.b64encode(content).decode()}
 
 
 def cvat(images: Sequence[Dotted], label: str, out: Path) -> Files:

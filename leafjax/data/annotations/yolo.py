@@ -10,7 +10,7 @@ import numpy as np
 from leafjax.data.annotations.marks import Annotated, centre
 from leafjax.data.tables import read_text
 
-_LINE = re.compile(r"\d+(\.0*)?(\s+-?[\d.]+(e[-+]?\d+)?){4,}", re.IGNORECASE)
+_LINE = re.compile(r"\d+(\.\d*e\+\d+|\.0*)?(\s+-?[\d.]+(e[-+]?\d+)?){4,}", re.IGNORECASE)
 _CVAT_FOLDER = re.compile(r"obj_.+_data")
 _MOST_FRACTION = 1.5
 _BOX_MARGIN = 1.2
@@ -45,7 +45,9 @@ def describe(folder: Path) -> Description:
 
 
 def read(text: str, path: Path, description: Description) -> Annotated:
-    lines = [np.array(line.split(), float) for line in text.splitlines() if line.strip()]
+    # Ultralytics, too, reads a repeated line once.
+    once = dict.fromkeys(tuple(line.split()) for line in text.splitlines() if line.strip())
+    lines = [np.array(line, float) for line in once]
     rows = [line[1:] for line in lines]
     if any(len(row) < 4 or row[:4].max() > _MOST_FRACTION for row in rows):
         raise ValueError("a line is not a class and four or more fractions")
@@ -59,8 +61,11 @@ def read(text: str, path: Path, description: Description) -> Annotated:
         if not is_box and row[:used].max() > _MOST_FRACTION:
             raise ValueError("a line is no polygon; for poses, state kpt_shape in data.yaml")
         number = int(line[0])
-        mark = centre(row[:2] if is_box else row[:used], description.names.get(number, str(number)))
-        marks.append(mark._replace(class_number=str(number)))
+        place = row[:2] if is_box else row[:used]
+        if pose_values in (2, 3) and row[4:used].all():  # its one keypoint, if that is labelled
+            place = row[4:6]
+        mark = centre(place, description.names.get(number, str(number)))
+        marks.append(mark._replace(other_names=(str(number),)))
         scored.append(len(row) > used and 0 < row[-1] < 1)
     return Annotated(
         path.stem,
