@@ -57,6 +57,9 @@ class Row:
         """As typed. Only an empty cell is missing."""
         return self.cells.get(column) or None
 
+    def with_cells(self, cells: Mapping[str, str], where: str) -> "Row":
+        return Row(where, {**self.cells, **cells}, self.decimal_mark, self.headers)
+
     def number(self, column: str) -> float | None:
         if (text := self.text(column)) is None or text.lower() in NO_VALUE:
             return None
@@ -73,6 +76,8 @@ class Row:
         return value
 
     def whole_number(self, column: str) -> int | None:
+        if (text := self.cells.get(column, "")).isdecimal() and len(text) < 16:
+            return int(text)
         if (value := self.number(column)) is None:
             return None
         if _MAYBE_THOUSANDS.fullmatch(self.cells[column]):
@@ -286,7 +291,7 @@ def _report(path: Path, lines: list[Line], what: str) -> None:
 
 
 def _decimal_mark(lines: list[Line], separator: str) -> str | None:
-    numbers = (cell for _, cells in lines for cell in cells if _NUMBER.fullmatch(cell))
+    numbers = filter(_NUMBER.fullmatch, {cell for _, cells in lines for cell in cells})
     clear = "".join(number for number in numbers if not _MAYBE_THOUSANDS.fullmatch(number))
     marks = {mark for mark in ".," if mark in clear}
     if not marks and separator != ";":  # semicolons come from where 1.234 is a thousand

@@ -1,16 +1,18 @@
 """A plant's count over time: a line and a gentle bend, weighed by each count's uncertainty."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, softmax, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from leafjax.models.calibration import COVERAGE
 
 FEWEST_TIMES = 3
 _QUANTILE = (1 + COVERAGE) / 2
+_NORMAL_REACH = float(ndtri(_QUANTILE))
 _WAVES = np.arange(1, 9)
 _BENDS = np.array([0.1, 0.3, 1, 3, 10])
 """How far a curve may stray from its line, in typical errors of a count. The data weighs them."""
@@ -48,7 +50,7 @@ class _Fit(NamedTuple):
 def deviation_of(count: int, low: int | None, high: int | None) -> float:
     if low is None or high is None:
         return 0.25 * math.sqrt(count + 4)
-    return (max(high - low, 0) + 1) / (2 * ndtri(_QUANTILE))
+    return (max(high - low, 0) + 1) / (2 * _NORMAL_REACH)
 
 
 def fit_curve(
@@ -78,18 +80,16 @@ def fit_curve(
     quantile = stdtrit(kept.sum() - 2 + _TRUST, _QUANTILE)
     lasting = fit.noise * math.sqrt(_LASTING_SHARE) * deviations[kept]
 
-    def estimate(weights: np.ndarray, drift: float) -> Estimate:
-        value = float(weights @ fit.mean)
-        reach = float(quantile * math.sqrt(weights @ fit.covariance @ weights + drift**2))
-        return Estimate(value, value - reach, value + reach)
+    def estimates(weights: np.ndarray, drifts: np.ndarray) -> np.ndarray:
+        values = weights @ fit.mean
+        reach = quantile * np.sqrt(np.sum(weights @ fit.covariance * weights, axis=-1) + drifts**2)
+        return np.array([values, values - reach, values + reach]).T
 
     centred = times[kept] - times[kept].mean()
     slope = centred / (centred @ centred)
-    rate = estimate(slope @ basis[kept], float(slope @ lasting))
-    drifts = np.interp(times, times[kept], lasting)
-    smoothed = [
-        Estimate(*np.maximum(estimate(*pair), 0)) for pair in zip(basis, drifts, strict=True)
-    ]
+    rate = Estimate(*estimates(slope @ basis[kept], slope @ lasting).tolist())
+    curve = np.maximum(estimates(basis, np.interp(times, times[kept], lasting)), 0)
+    smoothed = list(map(Estimate._make, curve.tolist()))
     jumps = usable & ~kept
     jumps[np.flatnonzero(kept)[1:]] |= _steps(times[kept], counts[kept], deviations[kept])
     return Curve(smoothed, rate, jumps, kept)
@@ -98,19 +98,18 @@ def fit_curve(
 def _fit(basis: np.ndarray, counts: np.ndarray, deviations: np.ndarray) -> _Fit:
     """Bayesian linear regression with an unknown noise level, averaged over the bends."""
     design, target = basis / deviations[:, None], counts / deviations
-    freedom, gram = len(counts) - 2 + _TRUST, design.T @ design
-    fits, evidence = [], []
-    for bend in _BENDS * np.median(deviations):
-        precision = gram + np.diag([1e-9, 1e-9, *np.full(len(_WAVES), bend**-2)])
-        mean = np.linalg.solve(precision, design.T @ target)
-        variance = (_TRUST + max(target @ (target - design @ mean), 0)) / freedom
-        fits.append((mean, variance * np.linalg.inv(precision), variance))
-        spread = np.linalg.slogdet(precision)[1] / 2 + len(_WAVES) * math.log(bend)
-        evidence.append(-spread - freedom / 2 * math.log(variance))
-    shares = softmax(evidence)
-    means, covariances, variances = map(np.array, zip(*fits, strict=True))
+    freedom, bends = len(counts) - 2 + _TRUST, _BENDS * statistics.median(deviations.tolist())
+    priors = np.full((len(bends), basis.shape[1]), 1e-9)
+    priors[:, 2:] = bends[:, None] ** -2
+    precisions = (design.T @ design)[None] + priors[:, None] * np.eye(basis.shape[1])[None]
+    means = np.linalg.solve(precisions, (design.T @ target)[None, :, None])[..., 0]
+    variances = (_TRUST + np.maximum((target[None] - means @ design.T) @ target, 0)) / freedom
+    covariances = variances[:, None, None] * np.linalg.inv(precisions)
+    spreads = np.linalg.slogdet(precisions)[1] / 2 + len(_WAVES) * np.log(bends)
+    evidence = -spreads - freedom / 2 * np.log(variances)
+    shares = np.exp(evidence - np.logaddexp.reduce(evidence))
     apart = means - (shares @ means)[None]
-    covariance = np.tensordot(shares, covariances, 1) + (apart.T * shares[None]) @ apart
+    covariance = covariances.T @ shares + (apart.T * shares[None]) @ apart
     return _Fit(shares @ means, covariance, math.sqrt(shares @ variances))
 
 
@@ -142,7 +141,7 @@ def _steps(times: np.ndarray, counts: np.ndarray, deviations: np.ndarray) -> np.
     waits, changes = np.diff(times), np.diff(counts)
     lag = max(1, len(times) // 4)
     spans, gains = times[lag:] - times[:-lag], counts[lag:] - counts[:-lag]
-    pace = max(float(np.median(gains[spans > 0] / spans[spans > 0])), 0)
+    pace = max(statistics.median((gains[spans > 0] / spans[spans > 0]).tolist()), 0)
     excess = np.maximum(-changes, changes - 2 * pace * waits)
     noise = np.hypot(deviations[1:], deviations[:-1])
     return excess > np.maximum(_LEAST_JUMP, _JUMP_DEVIATIONS * noise)

@@ -15,10 +15,12 @@ Dates = list[datetime.datetime]
 _MONTHS = dateutil.parser.parserinfo()
 MONTH = f"(?:{'|'.join(name for names in _MONTHS.MONTHS for name in names[::-1])})".lower()
 CAMERA_PREFIX = (
-    r"(?:img|mvimg|pxl|dsc|dji|win|photo|image|signal|whatsapp \w+|screen ?shot(?: from)?)[-_ ]?"
+    r"(?:img|mvimg|pxl|dsc|dji|win|photo(?: on)?|image|signal|whatsapp \w+|screen ?shot(?: from)?)"
+    r"[-_ ]?"
 )
 CAMERA_SUFFIX = (
-    r"(?:[-_.](?:wa\d+|hdr|mp|pro|portrait|night|burst\d*|cover|edited)| ?\(\d+\)|~\d+)+"
+    r"(?:[-_.](?:wa\d+|hdr|mp|pro|portrait|night|burst\d*|cover|edited|\d{4}_[dvwz])"
+    r"| ?\(\d+\)|~\d+)+"
 )
 BEFORE_CLOCK = r"[-_, ]*(?:t|at |um )?"
 

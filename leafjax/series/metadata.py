@@ -1,7 +1,6 @@
 """Plant, time and group from the user's table."""
 
 import collections
-import dataclasses
 import logging
 import re
 import unicodedata
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from leafjax.data.names import name_matcher
 from leafjax.data.tables import Row, find_table
 from leafjax.errors import LeafjaxError
-from leafjax.series.identity import FIELDS, TRAYS, position
+from leafjax.series.identity import FIELDS, TRAYS, UNUSED, loose, position, pot_of
 from leafjax.series.times import kind_of
 
 log = logging.getLogger(__name__)
@@ -56,13 +55,20 @@ def with_metadata(rows: Sequence[Row], path: Path) -> Joined:
             f"{clash.where}: its {', '.join(keys)} is listed before, with other values.{hint}"
         )
 
+    if {"row", "col"} <= set(keys) and not is_of_photos:
+        _check_grid(facts, rows, keys, columns)
+
+    # The pots keep the numbers that they were counted under.
+    names = {c: c for c in columns if c not in keys or c not in ("row", "col")}
+    if is_of_photos:
+        names |= {c: UNUSED + c for c in headers if c not in (*columns, *keys)}
     listed, unlisted = [], []
     for row in rows:
         if (line := facts.get(tuple(_spelling(row, key) for key in keys))) is None:
             unlisted.append(row)
             continue
-        given = {c: text for c in columns if (text := line.text(c))}
-        listed.append(dataclasses.replace(row, where=line.where, cells=row.cells | given))
+        given = {name: text for c, name in names.items() if (text := line.text(c))}
+        listed.append(row.with_cells(given, line.where))
     if not listed:
         raise LeafjaxError(f"No row of {path} has the {', '.join(keys)} of a counted photo.")
     if unlisted:
@@ -71,6 +77,35 @@ def with_metadata(rows: Sequence[Row], path: Path) -> Joined:
             "Left out %d counts that %s does not list, such as %s", len(unlisted), path, example
         )
     return Joined(listed, unlisted, keys, columns, headers)
+
+
+def _check_grid(
+    facts: dict[tuple[str, ...], Row],
+    rows: Sequence[Row],
+    keys: Sequence[str],
+    columns: Sequence[str],
+) -> None:
+    """A layout that reaches past its tray's grid numbers the pots in another way."""
+    others = [key for key in keys if key not in ("row", "col")]
+    pots = collections.defaultdict(list)
+    sharers = collections.Counter(row.cells["image"] for row in rows)
+    for row in rows:
+        if sharers[row.cells["image"]] > 1 and (pot := pot_of(row)):
+            pots[tuple(_spelling(row, key) for key in others)].append(pot)
+    grids = {
+        tray: [range(min(1, *own), max(own) + 1) for own in zip(*found, strict=True)]
+        for tray, found in pots.items()
+    }
+    for key, line in facts.items():
+        cells = dict(zip(keys, key, strict=True))
+        grid, pot = grids.get(tuple(cells[c] for c in others)), pot_of(Row("", cells))
+        is_filled = any(line.text(c) for c in columns if c not in keys)
+        if grid and pot and is_filled and (pot[0] not in grid[0] or pot[1] not in grid[1]):
+            raise LeafjaxError(
+                f"{line.where}: row {pot[0]}, col {pot[1]} is outside the counted grid of "
+                f"{grid[0][-1]}x{grid[1][-1]}, so the two may mean other pots. Rows run down and "
+                "columns across, from 1. Mend the layout, or count again with --tray RxC."
+            )
 
 
 def _keys(shared: Sequence[str]) -> list[str]:
@@ -112,15 +147,19 @@ def _as_counted(table: Sequence[Row], rows: Sequence[Row], key: str) -> dict[str
                 raise line.fault("image", "fits several counted photos")
             matches[name] = found[0] if found else name
         return matches
+    letters = {_spelling(line, key) for line in table} - {""}
+    is_lettered = key in ("row", "col") and all(re.fullmatch("[A-Za-z]", t) for t in letters)
+    if is_lettered and "".join(counted).isdecimal():  # as on a well plate
+        return {letter: str(ord(letter.upper()) - ord("A") + 1) for letter in letters}
     theirs, ours = collections.defaultdict(set), collections.defaultdict(set)
     for text in counted:
-        ours[_loose(text)].add(text)
+        ours[loose(text)].add(text)
     for line in table:
-        theirs[_loose(text := _spelling(line, key))].add(text)
+        theirs[loose(text := _spelling(line, key))].add(text)
     return {
-        typed.pop(): ours[loose].pop()
-        for loose, typed in theirs.items()
-        if len(typed) == len(ours[loose]) == 1
+        typed.pop(): ours[name].pop()
+        for name, typed in theirs.items()
+        if len(typed) == len(ours[name]) == 1
     }
 
 
@@ -128,8 +167,3 @@ def _spelling(row: Row, key: str) -> str:
     if key in ("row", "col"):
         return position(row, key)
     return unicodedata.normalize("NFC", row.cells.get(key, ""))
-
-
-def _loose(text: str) -> str:
-    whole = re.fullmatch(r"(\d+)[.,]0+", text)
-    return re.sub(r"(?<![\d.,])0+(?=\d)", "", whole[1] if whole else text).casefold()

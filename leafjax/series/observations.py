@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import functools
+import itertools
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,8 +17,17 @@ from leafjax.counting import flags
 from leafjax.data.tables import NO_VALUE, Row, read_table
 from leafjax.errors import LeafjaxError, raise_if_any
 from leafjax.series.dates import DateOrder
-from leafjax.series.identity import CAMERAS, FIELDS, Identity, has_identity, identify, pot_of
+from leafjax.series.identity import (
+    CAMERAS,
+    FIELDS,
+    OUR_COLUMNS,
+    Identity,
+    has_identity,
+    identify,
+    pot_of,
+)
 from leafjax.series.metadata import with_metadata
+from leafjax.series.namesakes import check_names
 from leafjax.series.patterns import fields_of, with_pattern
 from leafjax.series.strays import find_strays
 from leafjax.series.times import has_time, read_times, time_column
@@ -27,7 +38,6 @@ log = logging.getLogger(__name__)
 CORRECTED = "corrected by hand"
 STRAY = "far from the other dates"
 _COUNTLESS = {flags.UNREADABLE, flags.UNSUITABLE, flags.NO_DATA, flags.NO_ORGANS}
-_OUR_COLUMNS = ("image", "count", "low", "high", "detected", "flag", "aream2", "perm2")
 
 T = TypeVar("T")
 
@@ -69,12 +79,12 @@ def read_series(
 ) -> Series:
     """The metadata overrules the pattern, and that the counts' own columns."""
     rows = read_table(counts, ["image", "count"])
-    if all(row.whole_number("count") is None for row in rows):
+    if not any(map(_has_count, rows)):
         raise LeafjaxError(f"{counts} has no rows with a count.")
     headers = rows[0].headers
     for row in rows:  # a line may end early
-        row.cells.update(dict.fromkeys(headers.keys() - row.cells.keys(), ""))
-    if countless := [row for row in rows if row.whole_number("count") is None]:
+        row.cells.update((column, "") for column in headers if column not in row.cells)
+    if countless := [row for row in rows if not _has_count(row)]:
         name = countless[0].cells["image"]
         log.warning("Left out %d rows that have no count, such as %s", len(countless), name)
     if pattern is not None:
@@ -90,19 +100,20 @@ def read_series(
     if not rows:
         raise LeafjaxError(f"None of the photos that {metadata} lists has a count.")
     times = read_times(rows, column, date_order)
-    _name_unused(counts, headers, [*_OUR_COLUMNS, *FIELDS, *times.columns])
+    _name_unused(counts, headers, [*OUR_COLUMNS, *FIELDS, *times.columns])
     if metadata and joined:
         used = [c for c in joined.columns if c in (*FIELDS, *times.columns)]
         _name_unused(metadata, joined.headers, [*joined.keys, *used])
 
-    identities = identify(rows, times.values, pattern)
+    identities = identify(rows, times.values)
+    check_names(rows, identities, times.values, pattern or "")
     names_each_pot = joined and "image" in joined.keys and "col" in joined.keys
     if not (joined and names_each_pot and "plant" in joined.columns):
         _check_trays(rows, identities, times.values, joined.unlisted if joined else [])
     observations = list(map(_observation, rows, identities, times.values))
     observations = _with_strays(_without_doubtful_plants(_once_each(observations)))
-    if times.are_dates:
-        first = min(each.time for each in observations if STRAY not in each.flags)
+    first = min(each.time for each in observations if STRAY not in each.flags)
+    if times.are_dates and first:
         observations = [dataclasses.replace(each, time=each.time - first) for each in observations]
     return Series(observations, times.unit)
 
@@ -139,26 +150,26 @@ def _with_exif_times(rows: Sequence[Row], folder: Path | None) -> list[Row]:
         folder,
     )
     return [
-        dataclasses.replace(row, cells=row.cells | {"datetime": times.get(row.cells["image"], "")})
-        for row in rows
+        row.with_cells({"datetime": times.get(row.cells["image"], "")}, row.where) for row in rows
     ]
 
 
-def _flags(row: Row) -> tuple[str, ...]:
+@functools.lru_cache
+def _flags(text: str) -> tuple[str, ...]:
     """R writes NA in a column that was empty throughout."""
-    parts = (part.strip() for part in row.cells.get("flag", "").split(";"))
+    parts = (part.strip() for part in text.split(";"))
     given = (part for part in parts if part and part.lower() not in NO_VALUE)
     return tuple(part.lower() if part.lower() in flags.MEANINGS else part for part in given)
 
 
 def _is_doubtful(row: Row) -> bool:
-    return any(flag in flags.POSITION_DOUBTS for flag in _flags(row))
+    return any(map(flags.POSITION_DOUBTS.__contains__, _flags(row.cells.get("flag", ""))))
 
 
 def _observation(row: Row, identity: Identity, time: float) -> Observation:
     """A count that its own flag or interval rules out is the user's, and those no longer apply."""
     count, low, high = map(row.whole_number, ("count", "low", "high"))
-    raised = _flags(row)
+    raised = _flags(row.cells.get("flag", ""))
     if count is not None and (
         _COUNTLESS.intersection(raised)
         or (count > 0 and flags.NO_PLANT in raised)
@@ -241,17 +252,20 @@ def _without_doubtful_plants(observations: Sequence[Observation]) -> list[Observ
 
 
 def _with_strays(observations: Sequence[Observation]) -> list[Observation]:
-    far, wrong = set[Observation](), set[Observation]()
+    # A date is the whole photo's, so most of its plants must speak for a doubt.
+    plants, far, wrong = (collections.Counter[tuple[str, float]]() for _ in range(3))
     for own in by_plant(observations):
         if seen := [each for each in own if each.count and not each.is_left_out]:
-            strays = find_strays(*np.array([(each.time, each.count) for each in seen]).T)
-            far.update(each for each, is_far in zip(seen, strays.far, strict=True) if is_far)
-            wrong.update(each for each, is_so in zip(seen, strays.wrong, strict=True) if is_so)
-    # A date is the whole photo's.
-    misdated = {(each.image, each.time) for each in wrong}
+            strays = find_strays(*np.array([(each.time, each.count) for each in seen], float).T)
+            plants.update(dated := [(each.image, each.time) for each in seen])
+            far.update(itertools.compress(dated, strays.far))
+            wrong.update(itertools.compress(dated, strays.wrong))
+    remote, misdated = (
+        {p for p, n in votes.items() if 2 * n > plants[p]} for votes in (far, wrong)
+    )
     for photos, fate in (
         (misdated, "left out"),
-        ({(each.image, each.time) for each in far} - misdated, "used, as the counts bear them out"),
+        (remote - misdated, "used, as the counts bear them out"),
     ):
         if names := sorted(image for image, _ in photos):
             shown = ", ".join(names[:5]) + " and more" * (len(names) > 5)

@@ -1,6 +1,5 @@
 """Plant, time and group from the photos' paths."""
 
-import dataclasses
 import logging
 import re
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from leafjax.data.tables import Row, column_name
 from leafjax.errors import LeafjaxError, raise_if_any
 from leafjax.series.dates import BEFORE_CLOCK, CAMERA_PREFIX, CAMERA_SUFFIX, MONTH
 from leafjax.series.identity import FIELDS, SKIPPED
-from leafjax.series.times import UNIT, kind_of
+from leafjax.series.times import UNIT, kind_of, unit_of
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +25,10 @@ _CLOCK = (
     r"(?:\d\d?[-.:_h]\d\d|\d{4})(?:[-.:_m]?\d\ds?)?(?:[-._]?\d{3,6})??"
     r"(?:\s?[ap]m)?(?:z|utc|\+\d\d[:_-]?\d\d)??(?!\d)"
 )
+_MOMENT = (
+    rf"(?:{_CLOCK}|(?:\d\d?)?[ap]m|\d\d?h|morning|noon|afternoon|evening"
+    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)(?![^\W_])"
+)
 _NUMBER = rf"(?:{UNIT}[-_ ]|[a-z]{{0,6}}?)\d+(?:\.\d+)?(?:[_ ]?{UNIT})??"
 
 
@@ -40,11 +43,12 @@ def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
     if unknown or not (names or "*" in pattern):
         wrong = unknown[0] if unknown else pattern
         raise LeafjaxError(f"A pattern cannot use {wrong}. Try {{plant}}_{{date}}.jpg.")
+    _check_units(pattern)
     images = list(dict.fromkeys(row.cells["image"] for row in rows))
     misfits = images
     for shape in _DATE_SHAPES:
         expression = _expression(pattern, shape, "?")
-        found = {image: _fields(expression, image, names) for image in images}
+        found = _fields(expression, images, names)
         misfits = min(misfits, [image for image in images if not found[image]], key=len)
         if not misfits:
             break
@@ -52,11 +56,20 @@ def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
     raise_if_any(problems, f"the pattern {pattern}")
 
     _check_split(found, _expression(pattern, shape, ""), names)
-    return [
-        dataclasses.replace(row, where=image, cells=row.cells | found[image])
-        for row in rows
-        for image in [row.cells["image"]]
-    ]
+    return [row.with_cells(found[row.cells["image"]], row.cells["image"]) for row in rows]
+
+
+def _check_units(pattern: str) -> None:
+    """Such as week{day}."""
+    before = re.findall(rf"(?<![a-z}}])({UNIT})\{{(\w+)\}}", pattern.lower())
+    after = re.findall(rf"\{{(\w+)\}}({UNIT})(?![a-z{{])", pattern.lower())
+    for word, field in [*before, *(pair[::-1] for pair in after)]:
+        spelled, named = unit_of(word), kind_of(column_name(field))
+        if spelled != named and {spelled, named} <= {"day", "week", "hour", "minute"}:
+            raise LeafjaxError(
+                f"The pattern has {word} beside {{{field}}}, so the unit is unclear. "
+                f"Write {{{spelled}}}, or leave out the {word}."
+            )
 
 
 def _check_split(
@@ -65,8 +78,9 @@ def _check_split(
     """{group}_{plant} may split Col_0_p1 in two places. That matters if the groups then differ."""
     if len(words := [name for name in names if name in FIELDS]) < 2:
         return
-    others = {image: _fields(greedy, image, names) for image in found}
-    twofold = [i for i in found if sum(found[i][word] != others[i][word] for word in words) > 1]
+    others = _fields(greedy, list(found), names)
+    unlike = (image for image in found if found[image] != others[image])
+    twofold = [i for i in unlike if sum(found[i][word] != others[i][word] for word in words) > 1]
     if not twofold:
         return
     first, second = (", ".join(f"{w} {f[twofold[0]][w]}" for w in words) for f in (found, others))
@@ -88,7 +102,11 @@ def _expression(pattern: str, date: str, lazy: str) -> re.Pattern[str]:
     parts = [re.escape(piece) for piece in pieces]
     for i in range(1, len(pieces), 2):
         if pieces[i] == "*":
-            parts[i] = f"(?P<skip{i}>[^/]*?)"
+            follows_time = i > 1 and kind_of(column_name(pieces[i - 2][1:-1]))
+            is_beside = follows_time and re.fullmatch(f"{_APART}?", pieces[i - 1])
+            # A time of day or a weekday names no second series of photos.
+            clock = f"(?:{_APART}?{_MOMENT})?" if is_beside else ""
+            parts[i] = f"{clock}(?P<skip{i}>[^/]*?)"
         else:
             parts[i] = f"(?P<field{i}>{_piece_for(column_name(pieces[i][1:-1]), date, lazy)})"
     return re.compile(rf"(?:.*/)?{''.join(parts)}(?:\.[a-z]+)?", re.IGNORECASE | re.DOTALL)
@@ -105,15 +123,20 @@ def _piece_for(name: str, date: str, lazy: str) -> str:
     return {"date": stamp, "time": f"{stamp}|{_CLOCK}|{_NUMBER}"}.get(kind, _NUMBER)
 
 
-def _fields(expression: re.Pattern[str], image: str, names: Sequence[str]) -> dict[str, str]:
-    """Empty if the image does not fit."""
-    if (match := expression.fullmatch(image.replace("\\", "/"))) is None:
-        return {}
-    texts = [text for group, text in match.groupdict().items() if group.startswith("field")]
-    skipped = [text for group, text in match.groupdict().items() if group.startswith("skip")]
-    fields: dict[str, str] = {}
-    for name, text in zip(names, texts, strict=True):
-        # As in {plant}/{plant}_{date}, or {tray}/{tray}/{plant} for the trays of several rooms.
-        is_new = name in FIELDS and fields.get(name, text) != text
-        fields[name] = f"{fields[name]} {text}" if is_new else text
-    return fields | {SKIPPED: "/".join(skipped)}
+def _fields(
+    expression: re.Pattern[str], images: Sequence[str], names: Sequence[str]
+) -> dict[str, dict[str, str]]:
+    """By image. Empty for one that does not fit."""
+    named, skipped = (
+        [group for group in expression.groupindex if group.startswith(kind)]
+        for kind in ("field", "skip")
+    )
+    found: dict[str, dict[str, str]] = {image: {} for image in images}
+    for image, fields in found.items():
+        if match := expression.fullmatch(image.replace("\\", "/")):
+            for name, text in zip(names, map(match.group, named), strict=True):
+                # As in {plant}/{plant}_{date}, or {tray}/{tray}/{plant} for trays in several rooms.
+                is_new = fields.get(name, text) != text and name in FIELDS
+                fields[name] = f"{fields[name]} {text}" if is_new else text
+            fields[SKIPPED] = "/".join(map(match.group, skipped))
+    return found

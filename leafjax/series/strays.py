@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leafjax.series.curves import FEWEST_TIMES
+
 _FAR_DAYS, _FAR_SPANS = 14, 1.5
 _ABSURD_DAYS, _ABSURD_SPANS = 180, 5
 _LEAST_SHARE, _LEAST_LEAVES = 1 / 3, 2.5
@@ -27,7 +29,11 @@ def find_strays(times: np.ndarray, counts: np.ndarray) -> Strays:
         slope = np.polyfit(own - first, counts[~far], 1)[0]
         gain = (counts - counts[~far].mean()) * np.sign(times - first)
         due = slope * np.abs(times - own.mean())
-        wrong |= far & (gain < _LEAST_SHARE * due - _LEAST_LEAVES)
+        lags = gain < _LEAST_SHARE * due - _LEAST_LEAVES
+        for side in times < first, times > last:
+            # A series of its own that goes on from the other, as after a winter, may have paused.
+            if len(np.unique(times[side])) < FEWEST_TIMES or np.median(gain[side]) <= 0:
+                wrong |= side & lags
     return Strays(far, wrong)
 
 

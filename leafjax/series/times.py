@@ -1,6 +1,7 @@
 """When each photo was taken. A number needs a unit, from its own text or its column's name."""
 
 import datetime
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -44,7 +45,7 @@ def kind_of(column: str) -> str | None:
     if column in ("time", "timepoint", "timeofday"):
         return "time"
     match = _UNIT_COLUMN.fullmatch(re.sub(r"[][()]", "", column))
-    return match and _unit(match[1])
+    return match and unit_of(match[1])
 
 
 def time_column(rows: Sequence[Row], sources: Sequence[Sequence[str]]) -> str | None:
@@ -89,7 +90,7 @@ def read_times(rows: Sequence[Row], column: str, order: DateOrder | None) -> Tim
     return Times(values, unit, are_dates, used)
 
 
-def _unit(word: str) -> str | None:
+def unit_of(word: str) -> str | None:
     return next((unit for unit, words in _SPELLINGS.items() if re.fullmatch(words, word)), None)
 
 
@@ -101,14 +102,14 @@ def _numbers(texts: Mapping[str, str], column: str) -> tuple[list[float], str]:
     values, units = [], set()
     for text, where in texts.items():
         match = _NUMBER.fullmatch(text.lower().replace("-", " ", 1 if is_joined else 0))
-        if match is None or (match[3] and not _unit(match[3])):
+        if match is None or (match[3] and not unit_of(match[3])):
             raise LeafjaxError(
                 f"{where}: the {column} {text!r} is no number of days, hours or weeks, "
                 "and no date like 2024-03-15."
             )
         # A lone letter or two, as in t3, only labels the number.
         word = match[3] or match[1] or ""
-        unit = "frame" if kind == "frame" else _unit(word) or (kind if len(word) < 3 else None)
+        unit = "frame" if kind == "frame" else unit_of(word) or (kind if len(word) < 3 else None)
         if unit not in _DAYS:
             raise LeafjaxError(
                 f"{where}: the unit of the {column} {text!r} is unclear. Call the column or the "
@@ -129,15 +130,18 @@ def _numbers(texts: Mapping[str, str], column: str) -> tuple[list[float], str]:
 def _calendar_parts(rows: Sequence[Row]) -> list[str]:
     """The columns that make a date, if `day` is the day of the month."""
     days = {row.cells["day"] for row in rows}
-    if not all(day.isdecimal() and 1 <= int(day) <= 31 for day in days):
+    if not all(day.isdecimal() and int(day) <= 31 for day in days):
         return []
-    if len({row.text("month") for row in rows}) > 1:
+    if "0" not in days and len({row.text("month") for row in rows}) > 1:
         if "year" not in rows[0].cells:
             raise LeafjaxError(
                 "The day may be that of the month. Give a year too, or call it das if it is not."
             )
         return ["year", "month", "day"]
-    if len({(row.cells["day"], row.text("week")) for row in rows}) > len(days):
+    weeks = {(row.cells.get("week", ""), int(row.cells["day"])) for row in rows}
+    in_order = sorted((list(map(int, re.findall(r"\d+", week))), day) for week, day in weeks)
+    restarts = any(w and w < v and e <= d for (w, d), (v, e) in itertools.pairwise(in_order))
+    if restarts and max(map(int, days)) <= 7:
         raise LeafjaxError(
             "The day seems to count within the week. Give one running day or a date."
         )

@@ -62,6 +62,8 @@ def groups(result):
         ("{t:%Y-%m-%dT%H_%M_%S.%f}+02_00_p_1.png", "{timestamp}_{plant}.png"),
         ("{t:%Y-%m-%d %H-%M-%S}.p_1.png", "{date} {time}.{plant}.png"),
         ("{t:%Y/%m/%d}/p_1.png", "{year}/{month}/{day}/{plant}"),
+        ("p_1/DJI_{t:%Y%m%d%H%M%S}_000{d}_D.JPG", "{plant}/{datetime}.jpg"),
+        ("p_1/Photo on {t:%Y-%m-%d at %I.%M %p}.jpg", "{plant}/{datetime}.jpg"),
         ("p_1_{h}h.png", "{plant}_{time}"),
         ("p_1_{h}h.png", "{plant}_{time}h.png"),
         ("p_1_day-{d}.png", "{plant}_{day}"),
@@ -199,7 +201,7 @@ def test_metadata_is_matched_by_tray_and_names_what_it_leaves(grow, caplog):
 def test_wells_may_have_letters(grow):
     rows = series("B01_d{d}.jpg,{n}")
     result = grow("image,count", rows, "{row}0{col}_d{day}", "row,col,group\nb,1.0,wt\n")
-    assert (rates(result), groups(result)) == ({"rbc1": 1}, {"wt": 1})
+    assert (rates(result), groups(result)) == ({"rBc1": 1}, {"wt": 1})
 
 
 def test_a_group_need_be_typed_only_once(grow):
@@ -232,3 +234,111 @@ def test_flags_reach_the_plant_in_a_table_that_r_wrote(grow, caplog):
     (plant,) = grow('"","image","count","low","high","flag","plant","day"', rows).plants
     assert (plant.photos, plant.flag) == (6, "uncertain; unreadable")
     assert "10.jpg" in caplog.text
+
+
+@pytest.mark.parametrize("pattern", ["{plant}_week{day}", "{plant}_{day}h", "{plant}_d{hour}"])
+def test_a_pattern_with_two_units_is_refused(grow, pattern):
+    with pytest.raises(leafjax.LeafjaxError, match="so the unit is unclear"):
+        grow(
+            "image,count",
+            series(pattern.format(plant="p", day="{d}", hour="{d}") + ",{n}"),
+            pattern,
+        )
+
+
+def test_days_within_the_week_are_refused_though_none_repeats(grow):
+    rows = [f"{d}.jpg,{4 + d},a,{d // 7 + 1},{d % 7}" for d in range(0, 14, 2)]
+    with pytest.raises(leafjax.LeafjaxError, match="within the week"):
+        grow("image,count,plant,week,day", rows)
+
+
+@pytest.mark.parametrize(
+    "endings", [("am.jpg", "pm.jpg"), ("0900.jpg", "1500.jpg"), ("{t:%a}.jpg",), ("x.jpg", "x.JPG")]
+)
+def test_a_skipped_time_of_day_makes_no_second_plant(grow, endings):
+    rows = [row for end in endings for row in series(f"p_d{{d}}_{end},{{n}}", days=range(21))]
+    assert rates(grow("image,count", rows, "{plant}_d{day}_*")) == {"p": 1}
+
+
+@pytest.mark.parametrize("in_metadata", [False, True])
+def test_plants_that_only_an_unused_column_tells_apart_are_not_merged(grow, in_metadata):
+    rows = series("a{d}.jpg,{n},1,{d},I", 0.5) + series("b{d}.jpg,{n},1,{d},II", 0.6)
+    table = ["image,count,plant,day,block", *rows]
+    counts = [",".join(row.split(",")[:2]) for row in table] if in_metadata else table
+    with pytest.raises(leafjax.LeafjaxError, match=r"a0\.jpg and b0\.jpg differ in block"):
+        grow(counts[0], counts[1:], metadata="\n".join(table) if in_metadata else None)
+
+
+def test_plants_may_be_numbered_within_each_plot(grow):
+    rows = series("a{d}.jpg,{n},1,{d},A", 0.5) + series("b{d}.jpg,{n},1,{d},B")
+    assert rates(grow("image,count,plant,day,plot", rows)) == {"1 A": 0.5, "1 B": 1}
+
+
+@pytest.mark.parametrize("other", ["p01", "P1"])
+def test_a_plant_spelled_in_two_ways_is_not_two(grow, other):
+    rows = series("p1_d{d}.jpg,{n}") + series(other + "_d{d}.jpg,{n}", days=(10, 12, 14))
+    with pytest.raises(leafjax.LeafjaxError, match=f"'p1' on some days and '{other}' on others"):
+        grow("image,count", rows, "{plant}_d{day}")
+
+
+def test_a_plant_that_may_have_been_moved_is_asked_about(grow):
+    rows = series("{d}.jpg,{n},p,{d},A") + series("{d}.jpg,{n},p,{d},B", days=(10, 12, 14))
+    with pytest.raises(leafjax.LeafjaxError, match=r"until 8\.jpg and in another from 10\.jpg"):
+        grow("image,count,plant,day,tray", rows)
+    assert rates(grow("image,count,plant,day,position", rows)) == {"p": 1}
+    assert rates(grow("image,count,plant,day,experiment", rows)) == {"A p": 1, "B p": 1}
+
+
+def test_each_part_of_a_group_need_be_typed_only_once(grow):
+    rows = series("{d}.jpg,{n},a,{d},wt,")
+    result = grow("image,count,plant,day,genotype,treatment", [rows[0] + "dry", *rows[1:]])
+    assert [(p.group, p.photos) for p in result.plants] == [("wt / dry", 5)]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("week{w}/", ""), ("run{w}_", "*_"), ("run{w}/", "*/")]
+)
+def test_after_a_pause_a_plant_goes_on_but_a_new_sowing_starts_again(grow, name, start):
+    def rows(*later):
+        counts = zip((0, 2, 4, 28, 30, 32), (4, 6, 8, *later), strict=True)
+        return [f"{name.format(w=d // 7)}p_d{d}.jpg,{n}" for d, n in counts]
+
+    assert rates(grow("image,count", rows(32, 34, 36), start + "{plant}_d{day}")) == {"p": 1}
+    with pytest.raises(leafjax.LeafjaxError, match="may show two plants named p"):
+        grow("image,count", rows(4, 6, 8), start + "{plant}_d{day}")
+
+
+def test_a_winter_is_no_wrong_date(grow):
+    counts = zip((0, 10, 20, 30, 160, 170, 180), range(2, 16, 2), strict=True)
+    (plant,) = grow("image,count,plant,day", [f"{d}.jpg,{n},a,{d}" for d, n in counts]).plants
+    assert (plant.photos, plant.flag) == (7, "")
+
+
+def test_one_odd_pot_does_not_misdate_a_photo_of_a_tray(grow):
+    rows = [
+        row for c in (1, 2, 3) for row in series(f"{{d}}.jpg,{{n}},{{d}},1,{c}", days=(*DAYS, 30))
+    ]
+    rows[-1] = "30.jpg,5,30,1,3"
+    assert [p.photos for p in grow("image,count,day,row,col", rows).plants][:2] == [6, 6]
+
+
+def test_trays_on_alternate_days_are_told_by_their_names(grow):
+    rows = series("tray_1_d{d}.jpg,{n},{d},1,1") + series(
+        "tray_2_d{d}.jpg,{n},{d},1,1", 1, (1, 3, 5)
+    )
+    with pytest.raises(leafjax.LeafjaxError, match="may show two trays"):
+        grow("image,count,day,row,col", rows)
+
+
+def test_a_field_laid_out_in_rows_and_columns_is_no_tray(grow):
+    rows = [
+        row for n in range(4) for row in series(f"{{d}}.tif,{{n}},{{d}},{n}", days=DAYS[n // 2 :])
+    ]
+    layout = "plot,row,col\n0,1,1\n1,1,2\n2,2,1\n3,2,2"
+    assert rates(grow("image,count,day,plot", rows, metadata=layout)) == dict.fromkeys("0123", 1)
+
+
+def test_a_group_with_and_without_its_dash_is_refused(grow):
+    rows = series("{d}.jpg,{n},a,{d},Col-0") + series("{d}.jpg,{n},a,{d},Col0", days=(10, 12, 14))
+    with pytest.raises(leafjax.LeafjaxError, match="'Col-0' on some days and 'Col0' on others"):
+        grow("image,count,plant,day,group", rows)

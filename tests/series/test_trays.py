@@ -83,3 +83,24 @@ def test_an_unreadable_photo_of_a_tray_costs_only_its_day(tmp_path, caplog):
         file.write("day8.jpg,,unreadable,,\n")
     assert [p.photos for p in leafjax.growth(tmp_path, pattern="day{day}").plants] == [4] * 6
     assert "no count, such as day8.jpg" in caplog.text
+
+
+def grow_with_layout(folder, rows, columns):
+    write(folder, [np.array([[4 + 2 * n, 4 + n, 4 + n]] * 2) for n in range(4)])
+    lines = [f"{row},{col},line{col}" for row in rows for col in columns]
+    (folder / "m.csv").write_text("\n".join(["row,col,genotype", *lines]))
+    return leafjax.growth(folder, pattern="day{day}", metadata=folder / "m.csv")
+
+
+@pytest.mark.parametrize(("rows", "columns"), [("01", "012"), ("123", "12"), ("12", "1234")])
+def test_a_layout_that_numbers_other_pots_is_refused(tmp_path, rows, columns):
+    with pytest.raises(leafjax.LeafjaxError, match="outside the counted grid of 2x3"):
+        grow_with_layout(tmp_path, rows, columns)
+
+
+def test_a_layout_may_letter_its_rows_and_list_some_pots(tmp_path):
+    plants = grow_with_layout(tmp_path, "B", "12").plants
+    assert [(p.plant, p.group, round(p.rate.value, 4)) for p in plants] == [
+        ("r2c1", "line1", 1),
+        ("r2c2", "line2", 0.5),
+    ]
