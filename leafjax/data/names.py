@@ -1,6 +1,7 @@
 """Finding the photo that a table or an export names."""
 
 import collections
+import filecmp
 import os
 import re
 import unicodedata
@@ -17,6 +18,8 @@ Parts = tuple[str, ...]
 
 UPLOAD_PREFIX = re.compile(r"([0-9a-f]{8})(?:-|__)")
 """What Label Studio puts before the name of a photo."""
+_PHOTO_FOLDERS = {"images", "img", "imgs", "photos", "pictures", "jpegimages"}
+"""Names that tell no day, tray or treatment."""
 _DATE_OR_SERIAL = re.compile(r"(19|20)\d{6}|\d{4}(19|20)\d\d|000\d{5}")
 _ROBOFLOW = re.compile(r"(.+?)(?:_(?:jpe?g|png|tiff?|webp|bmp))?\.rf\.[0-9a-z]{20,}", re.IGNORECASE)
 
@@ -63,10 +66,10 @@ def name_matcher(known: Iterable[str]) -> Callable[[str], list[str]]:
             if parts[start:] in whole:
                 return [] if parts[start - 1] in folders else whole[parts[start:]]
         # The one folder of photos may have had another name on another computer.
-        moved = only_home and len(parts) > 1 and is_absolute(name)
-        if moved and not _are_of_a_series(parts[-2], only_home[-1]):
-            return endings.get(parts[-1:], [])
-        return []
+        if not only_home or len(parts) < 2 or _are_of_a_series(parts[-2], only_home[-1]):
+            return []
+        is_moved = is_absolute(name) or _PHOTO_FOLDERS & {parts[-2], only_home[-1]}
+        return endings.get(parts[-1:], []) if is_moved else []
 
     return lambda name: [name] if name in paths else _in_same_case(name, fitting(name))
 
@@ -83,7 +86,17 @@ def find_named(mentions: Collection[Mention], tree: PhotoTree) -> dict[Mention, 
     for folder, group in ((tree.folder, inside), (tree.folder.parent, photos - inside)):
         if group and (rest := [mention for mention in mentions if not found.get(mention)]):
             found |= _loosely(rest, mentions, folder, sorted(group))
-    return {mention: found.get(mention, []) for mention in mentions}
+    return {m: [p for p in found.get(m, []) if not _is_another(m.name, p)] for m in mentions}
+
+
+def _is_another(name: str, photo: Path) -> bool:
+    """Whether the name is the whole path of a file on this computer, which is no copy of this."""
+    if not Path(name).is_absolute() or PureWindowsPath(name).drive.startswith("\\"):
+        return False  # a network share is not asked
+    try:
+        return not (photo.samefile(name) or filecmp.cmp(name, photo, shallow=False))
+    except (OSError, ValueError):
+        return False
 
 
 def photo_by_mention(places: Mapping[Mention, str], tree: PhotoTree) -> dict[Mention, Path]:
@@ -92,6 +105,7 @@ def photo_by_mention(places: Mapping[Mention, str], tree: PhotoTree) -> dict[Men
     problems = [
         f"{places[mention]}: the image {mention.name!r} "
         + (f"fits several images, such as {photos[0]} and {photos[1]}" if photos else "is missing")
+        + (" from this folder" if not photos and is_absolute(mention.name) else "")
         for mention, photos in found.items()
         if len(photos) != 1
     ]

@@ -112,7 +112,10 @@ def read_values(tiff: TiffFile, frame: Frame) -> Values:
     chosen, fourth = choose_bands(_bands(tiff, page))
     colours, alpha = layers[..., chosen], None if fourth is None else layers[..., fourth]
     if _GDAL_NO_DATA in page.tags and colours.dtype != np.uint8:
-        colours[(colours == page.nodata).all(axis=2)] = 0
+        # tifffile gives up on the largest floats, which GIS programs like for this.
+        with np.errstate(over="ignore"):
+            no_data = float(page.tags[_GDAL_NO_DATA].value.replace(",", "."))
+            colours[(colours == no_data).all(axis=2)] = 0
     if 1 in page.extrasamples:  # the colours are multiplied by alpha already
         alpha = None
     elif alpha is not None and page.is_geotiff and _is_mostly_partial(alpha):

@@ -178,3 +178,12 @@ def test_bands_that_are_not_known_to_be_rgb_are_refused(names):
 def test_a_real_16_bit_image_is_its_8_bit_twin(real_data):
     twin = read_image(real_data / "formats/orthomosaic/plantcv/rgb.tif")
     same(read_image(real_data / "formats/images/rgb_uint16.tif"), twin)
+
+
+@pytest.mark.parametrize("no_data", ["3.4e+38", "3.4028234663852886e+38"])
+def test_the_largest_float_may_mark_no_data(tmp_path, no_data):
+    values = np.full((4, 4, 3), 0.2, np.float32)
+    values[:2] = float(no_data)
+    tag = (42113, "s", 0, no_data, True)
+    tifffile.imwrite(tmp_path / "a.tif", values, photometric="rgb", extratags=[tag])
+    assert read_image(tmp_path / "a.tif")[:, 0, 0].tolist() == [0, 0, 51, 51]

@@ -97,6 +97,7 @@ ONE_OBJECT = {
     "pose": {"a.txt": "0 .15 .1 .9 .9 .12 .08 2 .18 .12 1"},
     "lone keypoint": {"a.txt": "0 .2 .2 .3 .3 .15 .1 2", "data.yaml": "kpt_shape: [1, 3]"},
     "hidden keypoint": {"a.txt": "0 .15 .1 .1 .1 0 0 0", "data.yaml": "kpt_shape: [1, 3]"},
+    "decimal commas": {"a.txt": "0 0,15 0,1 0,1 0,1"},
     "repeated line": {"a.txt": "0 .15 .1 .1 .1\n0  .15 .1 .1 .1"},
     "saved by numpy": {"a.txt": "1.000e+00 1.500e-01 1.000e-01 1.000e-01 1.000e-01"},
     "counter window": {
@@ -346,3 +347,32 @@ def test_any_attribute_of_via_may_be_the_class(read):
 def test_fractions_are_not_taken_for_pixels(read):
     with pytest.raises(LeafjaxError, match="seem to be fractions"):
         read({"a.png": PHOTO, "points.csv": "image,x,y\na.png,0.15,0.1\na.png,0.9,1"})
+
+
+@pytest.mark.parametrize("track", [1, 7])
+def test_a_tracked_box_is_no_triangle(read, track):
+    files = {"a.png": PHOTO, "a.txt": f"0 .15 .1 .1 .1 .83 {track}"}
+    assert read(files) == {}
+    assert read({}, "a.txt") == {"a.png": [[30, 10]]}
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("photos", "trial"), ("trial", "images")])
+def test_a_plain_folder_of_photos_may_have_another_name(read, ours, theirs):
+    files = {f"{ours}/a.png": PHOTO, "x.json": coco(name=f"{theirs}/a.png")}
+    assert read(files) == {f"{ours}/a.png": [[30, 10]]}
+    with pytest.raises(LeafjaxError, match="is missing"):
+        read({f"{theirs}/notes.md": ""})
+
+
+def test_a_whole_path_on_this_computer_means_that_photo_or_its_copy(read, tmp_path):
+    table = f"image,count\n{tmp_path / 'control/a.png'},3"
+    files = {"control/a.png": PHOTO, "salt/a.png": PHOTO, "salt/counts.csv": table}
+    assert read(files, "salt") == {"salt/a.png": 3}
+    PIL.Image.new("RGB", (200, 100), "green").save(tmp_path / "control/a.png")
+    with pytest.raises(LeafjaxError, match="is missing from this folder"):
+        read({}, "salt")
+
+
+def test_points_of_one_name_in_two_folders_are_not_added_up(read):
+    with pytest.raises(LeafjaxError, match="annotated twice"):
+        read({"a.png": PHOTO, "x.csv": "folder,image,x,y\nday1,a.png,3,4\nday2,a.png,5,6"})

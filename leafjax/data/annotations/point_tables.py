@@ -17,6 +17,7 @@ BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
 OUTLINE_COLUMNS = (("imagepath", "geometry"), ("imagepath", "polygon"))
 _IMAGE_COLUMNS = ("image", "imagepath", "imageid", "filepath", "photo", "picture", "img")
 _PEOPLE = ("annotator", "labeller", "labeler", "observer", "rater", "user")
+_FOLDERS = ("folder", "subfolder", "directory")
 _MOST_OBJECTS_IN_A_DOT = 1000
 _OUTER_RING = re.compile(r"\(\s*\(([^()]*)\)")
 
@@ -41,14 +42,15 @@ def _read(
     """A table that names no image is of the image that it is named after."""
     column = _image_column(rows)
     groups: dict[tuple[str, ...], list[Row]] = collections.defaultdict(list)
-    people = [person for person in _PEOPLE if person in rows[0].headers]
+    # Rows of one name that differ in these are not added up.
+    apart = [each for each in (*_PEOPLE, *_FOLDERS) if each in rows[0].headers]
     has_suffixes = any(_is_file_name(row.cells.get(column or "", "")) for row in rows)
     for row in rows:
         image = name if column is None else row.text(column)
         if image and has_suffixes and not _is_file_name(image) and position(row) is None:
             log.warning("%s: passed over %r, which names no image file", row.where, image)
         elif image:
-            groups[image, *(row.cells.get(person, "") for person in people)].append(row)
+            groups[image, *(row.cells.get(each, "") for each in apart)].append(row)
         elif any(cell.strip("-") for cell in row.cells.values()):
             raise row.fault(column or "image", "is missing")
     scores = [row.text("score") for row in rows]

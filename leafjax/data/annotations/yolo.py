@@ -11,6 +11,7 @@ from leafjax.data.annotations.marks import Annotated, centre
 from leafjax.data.tables import read_text
 
 _LINE = re.compile(r"\d+(\.\d*e\+\d+|\.0*)?(\s+-?[\d.]+(e[-+]?\d+)?){4,}", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _CVAT_FOLDER = re.compile(r"obj_.+_data")
 _MOST_FRACTION = 1.5
 _BOX_MARGIN = 1.2
@@ -25,7 +26,8 @@ class Description(NamedTuple):
 
 
 def is_text(text: str) -> bool:
-    return not text.strip() or bool(_LINE.fullmatch(text.strip().splitlines()[0].strip()))
+    first, *_ = text.strip().splitlines() or [""]
+    return not first or bool(_LINE.fullmatch(_DECIMAL_COMMA.sub(".", first.strip())))
 
 
 def describe(folder: Path) -> Description:
@@ -45,10 +47,13 @@ def describe(folder: Path) -> Description:
 
 
 def read(text: str, path: Path, description: Description) -> Annotated:
+    text = _DECIMAL_COMMA.sub(".", text)
     # Ultralytics, too, reads a repeated line once.
     once = dict.fromkeys(tuple(line.split()) for line in text.splitlines() if line.strip())
     lines = [np.array(line, float) for line in once]
     rows = [line[1:] for line in lines]
+    if not description.pose_values and all(map(_is_tracked, rows)):
+        rows = [row[:-1] for row in rows]
     if any(len(row) < 4 or row[:4].max() > _MOST_FRACTION for row in rows):
         raise ValueError("a line is not a class and four or more fractions")
     pose_values = description.pose_values or _pose_values(rows, description.pose_values == 0)
@@ -75,6 +80,11 @@ def read(text: str, path: Path, description: Description) -> Annotated:
         unit="fraction",
         is_predicted=any(scored),
     )
+
+
+def _is_tracked(row: np.ndarray) -> bool:
+    """Whether it is a box, its confidence and the number of its track."""
+    return bool(len(row) == 6 and 0 < row[4] < 1 and row[5] >= 1 and row[5] % 1 == 0)
 
 
 def _is_cvats(folder: Path) -> bool:
