@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from leafjax.counting.rows import Counted
 from leafjax.data.photos import MASKS_FOLDER, PICTURES_FOLDER
+from leafjax.data.predictions import record_of
 from leafjax.files import write_whole
 from leafjax.models.folder import Model, digest
 from leafjax.report.counts import FILES, Card, write_counts
@@ -79,7 +80,7 @@ class Output:
             return
         run = {"version": VERSION, "tray": None, "plots": None, **facts, **self._run}
         write_counts(self.folder.staging, self._cards, run, fields=fields, **sections)
-        self.folder.publish(run)
+        self.folder.publish(run | {"predicted": record_of(self.folder.staging)})
 
 
 @contextlib.contextmanager
