@@ -30,8 +30,9 @@ def plot_names(columns: Columns, keys: Sequence[object], where: object) -> list[
             if faults:
                 log.warning("In %s, %s, so plots are named by %s.", where, faults[0], column)
             return names
-        # GIS programs add an id or a name that is empty, or the same for all.
-        if len(set(names)) > 1 or (names[0] and "plot" in _meaning(column)):
+        # GIS programs add an id that is empty or the same for all, and a name may be a variety's.
+        meaning = _meaning(column)
+        if (len(set(names)) > 1 and meaning != "name") or (names[0] and "plot" in meaning):
             faults.append(f"{column} {fault}")
     # An export leaves a database's key among the attributes, where the user sees it.
     exported = (_texts(columns[c]) for c in columns if c.lower() in _EXPORTED_KEYS)

@@ -66,6 +66,9 @@ def check_names(
     for own in photos.values():
         own.sort(key=lambda photo: photo.time)
     _check_spellings(photos)
+    _check_resown(
+        [own for own in photos.values() if not own[0].is_named and own[0].row.text("col")]
+    )
     if not set(TRAYS) & set(fields_of(pattern)):
         _check_moves(photos)
     depth = len(re.findall(r"[/\\]", pattern))
@@ -135,6 +138,17 @@ def _restart(parts: Sequence[Sequence[_Photo]]) -> tuple[_Photo, _Photo] | None:
         if later[0].time - earlier[-1].time > max(3 * wait, 7) and not _goes_on(earlier, later):
             return earlier[0], later[0]
     return None
+
+
+def _check_resown(pots: Sequence[Sequence[_Photo]]) -> None:
+    """Most pots of an unnamed tray start again after its longest pause, if it is another tray."""
+    restarts = []
+    for own in pots:
+        if len(grown := [photo for photo in own if photo.row.whole_number("count")]) > 1:
+            at = max(range(1, len(grown)), key=lambda n: grown[n].time - grown[n - 1].time)
+            restarts.append(_restart([grown[:at], grown[at:]]))
+    if 2 * len(pairs := list(filter(None, restarts))) > len(restarts):
+        raise _doubt("", pairs[0], "begin two series, and the counts start again", _SAY_ONE)
 
 
 def _split(photos: Sequence[_Photo], keys: Iterable[str]) -> dict[str, list[_Photo]]:

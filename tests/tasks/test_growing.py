@@ -99,3 +99,15 @@ def test_a_name_that_splits_into_other_groups_two_ways_is_refused(tmp_path):
         groups(["Col_0_p1", "Col_4_p1"], "{group}_{plant}_d{day}.jpg")
     assert groups(["Col_0_p1", "Col_4_p1"], "{group}_p{plant}_d{day}.jpg") == ["Col_0", "Col_4"]
     assert groups(["wt_pot_1", "wt_pot_2"], "{group}_{plant}_d{day}.jpg") == ["wt"]
+
+
+def test_an_unnamed_tray_that_starts_again_after_a_pause_is_another_tray(tmp_path):
+    def plants(*later):
+        days = zip((0, 2, 4, 30, 32, 34), (4, 6, 8, *later), strict=True)
+        rows = (f"d{day}.jpg,{count},1,{col}\n" for day, count in days for col in (1, 2, 3))
+        (tmp_path / "counts.csv").write_text("image,count,row,col\n" + "".join(rows))
+        return leafjax.growth(tmp_path, pattern="d{day}.jpg").plants
+
+    assert len(plants(34, 36, 38)) == 3
+    with pytest.raises(leafjax.LeafjaxError, match="start again, so they may show two trays"):
+        plants(4, 6, 8)
