@@ -106,7 +106,3 @@ def register(a: Landmarks, b: Landmarks) -> Affine | None:
     # One pot may have been moved, so the matches must reach over much of the tray.
     is_wide = len(spots) >= _LEAST_MATCHES and np.ptp(matched, axis=0).max() > 0.4 * size
     return affine if is_wide and 0.5 < np.linalg.norm(affine[:, 0]) < 2 else None
-
-
-def moved(points: Points, affine: Affine) -> Points:
-    return points @ affine[:, :2].T + affine[None, :, 2]

@@ -9,9 +9,10 @@ import numpy as np
 
 from leafjax.counting.grids import Grid
 from leafjax.counting.lattice import Cells, Lattice, Window, cells_in, window_around
-from leafjax.counting.registration import Landmarks, Link, link_photos, moved
+from leafjax.counting.registration import Landmarks, Link, link_photos
 from leafjax.data.regions import Region
 from leafjax.data.sample import Points
+from leafjax.data.views import moved
 
 _ASTRAY = 0.35
 """The share of a pot's width by which two placings of it may differ."""
