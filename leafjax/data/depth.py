@@ -41,6 +41,8 @@ def as_8_bit_rgb(values: Values, least_white: int | None = None) -> Image:
     colours, alpha = values.colours, values.alpha
     if colours.dtype.kind == "f" and np.isnan(colours).all():
         raise LeafjaxError("all values are NaN")
+    if colours.dtype.kind in "if" and np.nanmax(colours) < 0:
+        raise LeafjaxError("all values are negative")
     if alpha is not None and alpha.min() == alpha.max():
         alpha = None
     if alpha is not None and colours.dtype != np.uint8:

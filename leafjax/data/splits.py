@@ -78,8 +78,13 @@ def make_split(
     if not validation:
         groups = _groups(rest, config)
         if len(groups) == 1:
-            log.warning("Only one plant is left to train on, so validation uses its images too")
             groups = _groups(rest, config.override({"by": "image"}))
+            if len(groups) == 1 < len(rest):
+                raise LeafjaxError(
+                    f"The {len(rest)} images are copies of one photo, so none can validate. "
+                    "Label another photo."
+                )
+            log.warning("Only one plant is left to train on, so validation uses its images too")
         wanted = min(max(1, round(config.validation_share * len(groups))), len(groups) - 1)
         picks = ((np.arange(wanted) + 0.5) * len(groups) / max(wanted, 1)).astype(int)
         validation = [sample for index in picks for sample in groups[index]]

@@ -79,8 +79,8 @@ def train(
         raise LeafjaxError(f"{out} holds a {WORKDIR} that leafjax did not write.")
     samples = read_samples(data, images=images, only_class=only_class)
     dataset = _usable(samples, data, resolution)
-    split = make_split(dataset, _SPLIT, None)
     _summarise(dataset, held_out=len(samples) - sum(s.split != "test" for s in samples))
+    split = make_split(dataset, _SPLIT, None)
 
     source = None if start is None else unambiguous(start)
     experiment = plan({sample: dataset[sample] for sample in split.train}, source, kind)

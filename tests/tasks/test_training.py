@@ -179,3 +179,11 @@ def test_both_evaluators_score_the_class_and_find_the_photos_of_the_training(
     for data in [], [f"--data={export}"]:
         evaluate.main([f"--workdir={out / 'training'}", "--include-seen", *data])
         assert json.loads((out / "training/metrics.json").read_text())["mae"] == scores["mae"]
+
+
+def test_copies_of_one_photo_cannot_validate_each_other(dotted_fields, tmp_path):
+    for name in "ab":
+        shutil.copy(dotted_fields / "images/0.png", tmp_path / f"{name}.png")
+    (tmp_path / "points.csv").write_text("image,x,y\na.png,9,9\nb.png,9,9\n")
+    with pytest.raises(leafjax.LeafjaxError, match="2 images are copies of one photo"):
+        leafjax.train(tmp_path, tmp_path / "model")
