@@ -104,7 +104,9 @@ def _common_window(
         if grid.sure and grid.neighbours is not None
     )
     if tuple(np.ptp(window, axis=0)[::-1] + 1) == stated or not (stated or takes_a_neighbour):
-        return window if stated or sure else None
+        # A first line that only doubtful photos have may be a neighbour's, and would shift all.
+        has_sure_start = bool(sure) and (window[0] == np.min(sure, axis=(0, 1))).all()
+        return window if stated or has_sure_start else None
     windows, votes = np.unique(np.reshape(sure, (-1, 2, 2)), axis=0, return_counts=True)
     return windows[votes.argmax()] if 2 * votes.max(initial=0) > len(sure) else None
 

@@ -141,3 +141,11 @@ def test_one_photos_wrong_lattice_is_not_given_to_the_others():
     window = first.window * [[1, 2]]
     wrong = first._replace(lattice=halved, window=window, seen=window, neighbours=window)
     assert not any(grid.sure for grid in share_grids([wrong, *others], landmarks, None))
+
+
+def test_a_first_row_that_only_a_doubtful_photo_has_shifts_no_one_unflagged():
+    photos = [photograph(Scene(11), day) for day in range(3)]
+    (first, *others), landmarks = located(photos, Layout())
+    taller = first.window - [[0, 1], [0, 0]]
+    doubtful = first._replace(window=taller, seen=taller, neighbours=taller, sure=False)
+    assert not any(grid.sure for grid in share_grids([doubtful, *others], landmarks, None))
