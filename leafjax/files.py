@@ -1,6 +1,7 @@
 """Writing files so that none is ever seen half-written."""
 
 import csv
+import hashlib
 import io
 import json
 import os
@@ -21,6 +22,11 @@ def cache_folder() -> Path:
 def without_folders(path: str) -> str:
     """For files that are passed on: an absolute path shows a user's name and their projects."""
     return Path(path).name if Path(path).is_absolute() else path
+
+
+def file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def write_whole(path: Path, content: bytes | str) -> None:

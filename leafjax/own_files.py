@@ -23,8 +23,9 @@ def write_own(contents: Mapping[Path, bytes | str], where: object) -> None:
         where,
     )
     for path, content in encoded.items():
-        is_new = not path.exists() or path.read_bytes() != content
-        if not is_new:  # and if the user made it, it stays theirs
+        if (
+            path.exists() and path.read_bytes() == content
+        ):  # and if the user made it, it stays theirs
             continue
         write_whole(path, content)
         with contextlib.suppress(OSError):  # with no receipt, the file is merely never replaced

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.spatial import KDTree
 
+from leafjax.data.object_scale import neighbour_gaps
 from leafjax.data.sample import Points
 
 Cells = Int[np.ndarray, "cells 2"]
@@ -55,7 +55,7 @@ def fit_lattice(points: Points, grid: tuple[int, int] | None, shape: tuple[int, 
     filling = np.array(shape[1::-1], float) / (grid[::-1] if grid else 1)
     if len(points) < (min(4, max(2, math.prod(grid))) if grid else 2):
         return Lattice(np.diag(filling), filling / 2)
-    spacing = float(np.median(KDTree(points).query(points, 2)[0][:, 1]))
+    spacing = float(np.median(neighbour_gaps(points)))
     ranges = [spacing * _PITCHES] * 2
     if grid:  # it has to fit into the photo, which rules out every second pot's pitch
         ranges = [np.geomspace(min(0.4 * f, 0.7 * spacing), 1.12 * f, 200) for f in filling]

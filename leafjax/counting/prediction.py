@@ -62,11 +62,6 @@ class Prediction:
     def point_scores(self) -> np.ndarray | None:
         return None if self.scores is None else self.scores[self.detections]
 
-    @property
-    def pairs(self) -> Points | None:
-        """The points that stand for two objects or more."""
-        return None if self.peaks is None or self.objects is None else self.peaks[self.objects > 1]
-
     def without_peaks_below(self, least: float) -> "Prediction":
         """A count may include hidden leaves, which no faint peak is to stand in for."""
         if self.scores is None:

@@ -42,9 +42,9 @@ def with_resolution(sample: Sample, *, required: bool = True) -> Sample:
     )
 
 
-def ground_resolution(file: Photo, *, required: bool = True) -> float | None:
+def ground_resolution(file: Photo) -> float | None:
     """Millimetres to a pixel, if the file is a GeoTIFF."""
-    ground = _ground(file, required=required)
+    ground = _ground(file, required=True)
     return None if ground is None else ground.resolution
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import hashlib
 import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from leafjax.data.annotations.points import listed
 from leafjax.data.predictions import COUNTS, POINTS, Checksums, checksums
 from leafjax.data.tables import Row, find_table, read_table
 from leafjax.errors import LeafjaxError
+from leafjax.files import file_digest
 
 log = logging.getLogger(__name__)
 
@@ -172,7 +172,7 @@ def _record(folder: Path) -> _Record:
 def _with_origin(file: LabelFile, record: _Record) -> LabelFile:
     """By the record of the folder's run, or else by the columns that only a model fills."""
     name, as_predicted = file.path.name, dataclasses.replace(file, origin="predicted")
-    if record.digests and hashlib.sha256(file.path.read_bytes()).hexdigest() in record.digests:
+    if record.digests and file_digest(file.path).hex() in record.digests:
         return as_predicted
     if name not in record.files:
         columns = file.counts[0].cells.keys() if file.counts else set()

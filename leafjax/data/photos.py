@@ -20,6 +20,7 @@ from leafjax.data import images
 from leafjax.data.images import as_rgb, is_image, read_image
 from leafjax.data.sample import Image
 from leafjax.errors import LeafjaxError, raise_if_any
+from leafjax.files import file_digest
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ def digest_of(photo: Photo) -> bytes:
         return hashlib.sha256(repr((photo.shape, photo.dtype)).encode() + photo.tobytes()).digest()
     try:
         if isinstance(photo, Path):
-            return _file_digest(photo)
+            return file_digest(photo)
         whole = _stack_digest(images.version_of(photo.file))
         return hashlib.sha256(whole + b"%d" % photo.index).digest()
     except OSError as error:
@@ -166,14 +167,9 @@ def _record(path: Path) -> dict[str, Any]:
     return record if isinstance(record, dict) else {}
 
 
-def _file_digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-
-
 @functools.lru_cache(8)
 def _stack_digest(version: images.Version) -> bytes:
-    return _file_digest(version.path)
+    return file_digest(version.path)
 
 
 def _pages(name: str, file: Path) -> dict[str, Photo]:

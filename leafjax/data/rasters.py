@@ -101,11 +101,6 @@ def ground_of(dataset: DatasetReader) -> Ground | None:
     return Ground(float(f"{10 * math.sqrt(area):.6g}"), (wide, 1 / wide))
 
 
-def resolution_of(dataset: DatasetReader) -> float | None:
-    ground = ground_of(dataset)
-    return None if ground is None else ground.resolution
-
-
 class Raster:
     """Read with square pixels and one brightness scale. Threads may share one."""
 

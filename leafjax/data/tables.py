@@ -128,7 +128,7 @@ def read_headerless_counts(path: Path) -> list[Row]:
 
     def names_image(cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
-        return len(filled) > 1 and _is_image(filled[0])
+        return len(filled) > 1 and names_an_image(filled[0])
 
     above, lines, separator = _lines_from(path, names_image)
     if not lines:
@@ -156,7 +156,7 @@ def column_name(cell: str) -> str:
     return _COLUMN_SPELLINGS.get(name, name)
 
 
-def _is_image(cell: str) -> bool:
+def names_an_image(cell: str) -> bool:
     return cell.lower().endswith(IMAGE_SUFFIXES)
 
 
@@ -203,12 +203,12 @@ def _check_quotes(path: Path, text: list[str], lines: list[Line], separator: str
 def _check_titles(path: Path, above: list[Line], columns: list[str]) -> None:
     """Sorting a sheet can move its header into the data."""
     for number, cells in above:
-        if sum(map(bool, cells)) > 1 and _is_image(
+        if sum(map(bool, cells)) > 1 and names_an_image(
             dict(zip(columns, cells, strict=False)).get("image", "")
         ):
             raise LeafjaxError(f"{path}, line {number}: a row stands above the header. Move it.")
     like_data = [
-        line for line in above if any(_NUMBER.fullmatch(c) or _is_image(c) for c in line[1])
+        line for line in above if any(_NUMBER.fullmatch(c) or names_an_image(c) for c in line[1])
     ]
     _report(path, like_data, "above the table")
 
@@ -245,7 +245,7 @@ def _without_summaries(path: Path, columns: list[str], lines: list[Line]) -> lis
     wordless, keys = set(), set()
     for i, (name, own) in enumerate(zip(columns, others, strict=True)):
         is_numeric = name in ("", "row", "col", *_NUMBER_COLUMNS)
-        if all(_is_image(c) or (is_numeric and _NUMBER.fullmatch(c)) for c in own):
+        if all(names_an_image(c) or (is_numeric and _NUMBER.fullmatch(c)) for c in own):
             wordless.add(i)
         if name in ("", "image", "plant", "row", "col") and all(own):
             keys.add(i)

@@ -65,7 +65,7 @@ _LEAP_YEAR = "2024"
 
 def read_dates(texts: Mapping[str, str], order: DateOrder | None) -> Dates:
     """`texts` gives each spelling a place to name in messages. All share one order of parts."""
-    plain = [_TRIMMINGS.sub("", " ".join(text.lower().split())) for text in texts]
+    plain = [_trimmed(text) for text in texts]
     orders = [order] if order else _ORDERS
 
     def whole(read: Callable[[str, DateOrder], datetime.datetime | None]) -> list[Dates]:
@@ -101,7 +101,7 @@ def read_dates(texts: Mapping[str, str], order: DateOrder | None) -> Dates:
 
 def is_date(text: str) -> bool:
     """With its year, in any order."""
-    text = _TRIMMINGS.sub("", " ".join(text.lower().split()))
+    text = _trimmed(text)
     readings = (_date(text, order, digits) for order in _ORDERS for digits in (4, 2))
     return any(readings) or _unix_time(text) is not None
 
@@ -111,6 +111,10 @@ def time_of_day(text: str) -> float | None:
     midnight = datetime.datetime(2000, 1, 1)
     moment = _at(midnight, text.lower()) if text else None
     return None if moment is None else (moment.replace(tzinfo=None) - midnight) / _DAY
+
+
+def _trimmed(text: str) -> str:
+    return _TRIMMINGS.sub("", " ".join(text.lower().split()))
 
 
 def _all(dates: Iterable[datetime.datetime | None]) -> Dates:

@@ -244,11 +244,15 @@ def _without_doubtful_plants(observations: Sequence[Observation]) -> list[Observ
         raise LeafjaxError(f"Every row is flagged {raised}, and is left out. {mend}.")
     names = list(dict.fromkeys(each.image for each in doubtful))
     log.warning(
-        "Left out %d counts flagged %s, in %s%s. %s",
-        *(len(doubtful), raised, ", ".join(names[:5]), " and more" * (len(names) > 5), mend),
+        "Left out %d counts flagged %s, in %s. %s",
+        *(len(doubtful), raised, _first_few(names), mend),
     )
     known = {(each.plant, each.group) for each in observations if not each.is_left_out}
     return [each for each in observations if (each.plant, each.group) in known]
+
+
+def _first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + " and more" * (len(names) > 5)
 
 
 def _with_strays(observations: Sequence[Observation]) -> list[Observation]:
@@ -268,8 +272,9 @@ def _with_strays(observations: Sequence[Observation]) -> list[Observation]:
         (remote - misdated, "used, as the counts bear them out"),
     ):
         if names := sorted(image for image, _ in photos):
-            shown = ", ".join(names[:5]) + " and more" * (len(names) > 5)
-            log.warning("Check the times of %s. They are %s, and %s", shown, STRAY, fate)
+            log.warning(
+                "Check the times of %s. They are %s, and %s", _first_few(names), STRAY, fate
+            )
     return [
         dataclasses.replace(each.flagged(STRAY), is_left_out=True)
         if (each.image, each.time) in misdated

@@ -16,7 +16,6 @@ from leafjax.models.fused import FusedConfig
 from leafjax.tasks.output import counting_into
 from leafjax.tasks.photo_counts import count_photos
 from leafjax.tasks.sources import claim_sources
-from leafjax.tasks.tray_counts import count_trays
 
 _SCALES = (0.01, 8)
 
@@ -78,6 +77,8 @@ def count(
         if layout is None:
             count_photos(output, photos, counter, zoom=scale)
         else:
+            from leafjax.tasks.tray_counts import count_trays  # SciPy is slow to load
+
             sections = count_trays(output, photos, counter, layout)
         output.finish({"photos": len(photos)}, fields=is_field, **sections)
     return output.rows

@@ -14,7 +14,7 @@ import filelock
 import pydantic
 
 from leafjax.errors import LeafjaxError
-from leafjax.files import write_json
+from leafjax.files import file_digest, write_json
 
 RUN_FILE = "run.json"
 MODEL_FOLDER = "model"
@@ -166,5 +166,4 @@ def _digest(path: Path) -> str:
     """Of a file, or of all the files in a folder, whose names some systems respell."""
     if path.is_dir():
         return hashlib.sha256("".join(sorted(map(_digest, _files_in(path)))).encode()).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_digest(path).hex()

@@ -141,7 +141,7 @@ def _learn_the_familiar(
     number = min(_FAMILIAR_EXAMPLES, 20 * len(train))
     stream = training_batches(train, model.config, config.augment, batch_size=1, seed=config.seed)
     placed = dataclasses.replace(model, variables=jax.device_put(model.variables))
-    with contextlib.closing(stream.__iter__()) as batches:
+    with contextlib.closing(stream) as batches:
         images = (batch.images[0] for _, batch in itertools.islice(batches, number))
         outputs = in_threads(lambda image: apply(placed, "count", image)["features"], images)
         others, fitted = np.split(np.array(list(outputs), float), [number // 4])

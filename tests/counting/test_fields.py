@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from leafjax.counting.fields import as_prediction, shares_of_the_count, whole_objects
+from leafjax.counting.rows import counted
 from leafjax.counting.tiles import Objects
 from leafjax.models.field import FieldConfig
 
@@ -33,7 +34,7 @@ def test_only_peaks_that_count_are_points_and_a_pair_says_so():
     made = as_prediction(FIRM, Objects(places, np.linspace(1, 0.1, 6), masses))
     assert (made.count, made.objects.tolist()) == (4, [1, 2, 0, 1, 0, 0])
     np.testing.assert_array_equal(made.points, places[[0, 1, 3]])
-    np.testing.assert_array_equal(made.pairs, places[[1]])
+    np.testing.assert_array_equal(counted("", made).pairs, places[[1]])
 
 
 def test_points_never_stand_for_more_than_the_count_or_for_less_than_even_odds():

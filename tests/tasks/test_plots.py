@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 import leafjax
 from leafjax.data.generated.fields import generate_field
 from leafjax.data.generated.mosaics import CRS, NORTH, WEST, write_mosaic
-from leafjax.data.rasters import open_raster, resolution_of
+from leafjax.data.rasters import ground_of, open_raster
 from leafjax.data.views import moved
 from leafjax.tasks.plot_counts import open_field, views_of_plots
 
@@ -145,7 +145,8 @@ def test_the_resolution_of_a_raster_in_degrees(field):
     place = {"crs": "EPSG:4326", "transform": rasterio.Affine(2e-7, 0, 9, 0, -1e-7, 60)}
     with open_raster(field / rewrite(field, np.copy, **place)) as dataset:
         # At 60 degrees north, a degree is 55.80 km across and 111.41 km along.
-        assert resolution_of(dataset) == pytest.approx((2 * 5.580 * 11.141) ** 0.5, rel=1e-3)
+        resolution = ground_of(dataset).resolution
+        assert resolution == pytest.approx((2 * 5.580 * 11.141) ** 0.5, rel=1e-3)
 
 
 def redraw_plots(field, transform, **members):

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from leafjax.data.annotations import imagej
 from leafjax.data.annotations.marks import Annotated, Mark, Size, centre, dot, joined, stated_size
-from leafjax.data.images import IMAGE_SUFFIXES
-from leafjax.data.tables import Row
+from leafjax.data.tables import Row, names_an_image
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +43,10 @@ def _read(
     groups: dict[tuple[str, ...], list[Row]] = collections.defaultdict(list)
     # Rows of one name that differ in these are not added up.
     apart = [each for each in (*_PEOPLE, *_FOLDERS) if each in rows[0].headers]
-    has_suffixes = any(_is_file_name(row.cells.get(column or "", "")) for row in rows)
+    has_suffixes = any(names_an_image(row.cells.get(column or "", "")) for row in rows)
     for row in rows:
         image = name if column is None else row.text(column)
-        if image and has_suffixes and not _is_file_name(image) and position(row) is None:
+        if image and has_suffixes and not names_an_image(image) and position(row) is None:
             log.warning("%s: passed over %r, which names no image file", row.where, image)
         elif image:
             groups[image, *(row.cells.get(each, "") for each in apart)].append(row)
@@ -78,10 +77,6 @@ def _read(
         )
 
 
-def _is_file_name(text: str) -> bool:
-    return text.lower().endswith(IMAGE_SUFFIXES)
-
-
 def _objects(row: Row) -> int:
     """In leafjax's own table, one dot may stand for objects that the model could not part."""
     number = row.whole_number("objects")
@@ -95,7 +90,7 @@ def _image_column(rows: Sequence[Row]) -> str | None:
     first = rows[0].cells
     if headed := [column for column in _IMAGE_COLUMNS if column in first]:
         return headed[0]
-    named = [c for c in first if c != "label" and _is_file_name(first[c])]
+    named = [c for c in first if c != "label" and names_an_image(first[c])]
     if len(named) > 1:
         raise ValueError(f"both {named[0]} and {named[1]} name images; head the right one `image`")
     return named[0] if named else None
