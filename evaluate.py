@@ -1,6 +1,6 @@
 """See `python evaluate.py --help`."""
 
-from leafjax.cli.evaluate import main
+from leafjax.cli.evaluate_script import main
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,6 @@
 """The paper's DRN and MSR at 800 pixels, beside the same layers in PyTorch. Random weights.
 
-Usage: python benchmarks/against_pytorch.py    (needs the peers extra, and no network)
+Usage: python benchmarks/against_pytorch.py    (needs the peers extra, and no counter)
 
 On a CPU both are in float32 with batches of 1. On a GPU both are in bfloat16 with batches of 8, and
 leafjax's training steps include its input pipeline, while PyTorch's batch is already on the GPU.
@@ -13,6 +13,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from leafjax.data.loading import DataConfig
+from leafjax.training.experiment import load_config
+
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 import jax
@@ -24,12 +27,13 @@ from tabulate import tabulate
 
 import leafjax
 from leafjax.data.pipeline import training_batches
-from leafjax.experiments.config import Experiment, preset
-from leafjax.experiments.runs import training_data
-from leafjax.models.convolution import WITH_EIGEN
+from leafjax.nn.convolution import WITH_EIGEN
+from leafjax.training.experiment import Experiment
+from leafjax.training.runs import training_data
 from leafjax.training.start import first_weights
 from leafjax.training.step import make_loss, make_optimizer, make_step, replicate, shard
 
+CONFIGS = Path(__file__).parents[1] / "configs"
 ON_GPU = jax.default_backend() == "gpu"
 BATCH, CALLS, ROUNDS = (8, 20, 3) if ON_GPU else (1, 1, 3)
 
@@ -38,22 +42,25 @@ Work = Callable[[], object]
 
 
 def ours(experiment: Experiment) -> tuple[Work, Work]:
-    network, config = experiment.model, experiment.train
+    counter, config = experiment.model, experiment.train
     dtype, rng = jnp.bfloat16 if ON_GPU else jnp.float32, np.random.default_rng(0)
 
     def drawn(blank: jax.ShapeDtypeStruct) -> np.ndarray:
         spread = np.prod(blank.shape[:-1]) ** -0.5
         return np.float32(spread) * rng.standard_normal(blank.shape, np.float32)
 
-    variables = jax.device_put(jax.tree.map(drawn, jax.eval_shape(network.init, jax.random.key(0))))
+    variables = jax.device_put(jax.tree.map(drawn, jax.eval_shape(counter.init, jax.random.key(0))))
     state, frozen = replicate(first_weights(variables, config)[:2])
     stream = training_batches(
-        training_data(experiment), network, config.augment, batch_size=BATCH, seed=0
+        counter.examples(training_data(experiment), config.augment), batch_size=BATCH, seed=0
     )
     batches = iter(stream)
     batch = jax.device_put(next(batches)[1])
-    apply = jax.jit(lambda *given: network.run(*given, dtype)["count"], compiler_options=WITH_EIGEN)
-    step = make_step(make_loss(network, dtype), make_optimizer(config))
+    apply = jax.jit(
+        lambda v, batch: counter.build(dtype).apply(v, *counter.inputs(batch))["count"],
+        compiler_options=WITH_EIGEN,
+    )
+    step = make_step(make_loss(counter, dtype), make_optimizer(config))
 
     def train() -> None:
         nonlocal state
@@ -107,7 +114,9 @@ def main() -> None:
         data, photos = Path(scratch, "plants"), 48
         leafjax.write_rosettes(data, photos, size=441)
         for name in ("DRN", "MSR"):
-            experiment = preset(name.lower()).override({"data.path": str(data)})
+            experiment = load_config(f"{CONFIGS}/{name.lower()}_a4.py").override(
+                {"data": DataConfig(path=str(data))}
+            )
             pairs = zip(ours(experiment), theirs(name), strict=True)
             for task, pair in zip(("forward", "training step"), pairs, strict=True):
                 rows.append([f"{name} {task}", *images_a_second(list(pair), BATCH * CALLS)])

@@ -1,10 +1,15 @@
 """AutoCount's error on generated fields: twelve crops, two images each, with no hint."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 from tabulate import tabulate
 
 import leafjax
-from leafjax.data.generated.fields import generate_field, random_crop
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from scenes.fields import generate_field, random_crop
 
 CROPS = range(300, 312)
 """The settings were chosen on the crops below 300."""
@@ -18,6 +23,6 @@ if __name__ == "__main__":
         true = [len(points) for _, points in fields]
         errors += list(np.divide(counts, true) - 1)
         rows.append([seed, crop.radius, crop.touching, crop.hollow, true, counts])
-    header = ["Crop", "Radius", "Touching", "Rings", "True", "Counted"]
+    header = ["Crop", "Radius", "Touching", "Rings", "True", "CountRow"]
     print(tabulate(rows, header, "github", floatfmt=".2f"))
     print(f"Mean error {np.mean(np.abs(errors)):.1%}, bias {np.mean(errors):+.1%}")

@@ -16,6 +16,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 import plain_autocount
 
 PATIENCE = 31
@@ -34,11 +36,11 @@ def seconds(images: Path, scratch: Path) -> float:
 
 def organ_map(image: Path, model_folder: Path) -> np.ndarray:
     import leafjax
-    from leafjax.data.images import read_image
-    from leafjax.unlabelled.paper import activation
+    from leafjax.io.images import read_image
+    from leafjax.models.autocount.paper import activation
 
     model = leafjax.load_model(model_folder)
-    return activation(model.variables, read_image(image), model.config.organs.label)
+    return activation(model.variables, read_image(image), model.counter.organs.label)
 
 
 def main(image: Path) -> None:

@@ -19,14 +19,14 @@ import onnxruntime
 from tabulate import tabulate
 
 import leafjax
-from leafjax.data.photos import find_photos
+from leafjax.io.photos import find_photos
 
 CORES = os.cpu_count() or 1
 YOLO_SIDE = 640
 MOST_PHOTOS = 200
 ROUNDS = 3
 
-Counter = Callable[[Sequence[Path]], object]
+Contender = Callable[[Sequence[Path]], object]
 
 
 def export_yolo(folder: Path) -> str:
@@ -42,7 +42,7 @@ def export_yolo(folder: Path) -> str:
         return str(folder / yolo.export(format="onnx", imgsz=YOLO_SIDE, simplify=False))
 
 
-def yolo_counter(onnx_file: str, photos_at_once: int) -> Counter:
+def yolo_counter(onnx_file: str, photos_at_once: int) -> Contender:
     """The least that gives a count: no masks are drawn."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = CORES // photos_at_once
@@ -66,7 +66,7 @@ def yolo_counter(onnx_file: str, photos_at_once: int) -> Counter:
     return count_all
 
 
-def images_a_second(counters: dict[str, Counter], files: Sequence[Path]) -> list[float]:
+def images_a_second(counters: dict[str, Contender], files: Sequence[Path]) -> list[float]:
     """Medians over rounds in which the counters take turns, after a warm-up."""
     rates: dict[str, list[float]] = {name: [] for name in counters}
     for photos in [files[:4], *[files] * ROUNDS]:
@@ -81,7 +81,7 @@ def main(folders: Sequence[str]) -> None:
     model = leafjax.load_model()
     with tempfile.TemporaryDirectory() as scratch:
         onnx_file = export_yolo(Path(scratch))
-        counters: dict[str, Counter] = {
+        counters: dict[str, Contender] = {
             "leafjax": lambda files: leafjax.count(files, model=model),
             "with report": lambda files: leafjax.count(files, Path(scratch, "out"), model=model),
             "YOLO, one at a time": yolo_counter(onnx_file, 1),

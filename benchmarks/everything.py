@@ -20,10 +20,12 @@ from measure import CROP, python
 from tabulate import tabulate
 
 import leafjax
-from leafjax.data.generated.fields import generate_field
-from leafjax.data.generated.mosaics import write_fields
-from leafjax.data.generated.trays import generate_tray
-from leafjax.files import write_csv
+from leafjax.io.files import write_csv
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from scenes.fields import generate_field
+from scenes.mosaics import write_fields
+from scenes.trays import generate_tray
 
 Call = tuple[str, str, list[object], dict[str, object]]
 """What the input is, the command, its arguments and its options."""

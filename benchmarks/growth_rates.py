@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import leafjax
-from leafjax.data.generated.series import PATTERN, write_series
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from scenes.series import PATTERN, write_series
 
 PLANTS, DAYS = 100, 16
 

@@ -12,7 +12,7 @@ import numpy as np
 from tabulate import tabulate
 
 import leafjax
-from leafjax.data.images import read_image
+from leafjax.io.images import read_image
 
 GRID = (4, 5)
 

@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
-from leafjax.data.generated.fields import random_crop
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from scenes.fields import random_crop
 
 CROP = random_crop(200)._replace(radius=9.0, cover=0.05, touching=0.0, hollow=0.0)
 _BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024

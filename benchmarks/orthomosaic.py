@@ -15,8 +15,10 @@ import numpy as np
 from measure import CROP, python
 
 import leafjax
-from leafjax.data.generated.fields import generate_field
-from leafjax.data.generated.mosaics import write_fields, write_mosaic
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from scenes.fields import generate_field
+from scenes.mosaics import write_fields, write_mosaic
 
 PLOT, GRID, MARGIN = (1000, 1000), (32, 32), 12
 

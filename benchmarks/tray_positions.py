@@ -6,22 +6,25 @@ Usage: python benchmarks/tray_positions.py [TRAYS [FIRST_SEED]]
 import collections
 import math
 import sys
+from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
 
 import leafjax
-from leafjax.counting.flags import POSITION_DOUBTS
-from leafjax.counting.rows import Counted
-from leafjax.data.generated.tray_scenes import Scene, photograph
-from leafjax.data.sample import Image
-from leafjax.data.views import Plant
+from leafjax.data.geometry import Circle
+from leafjax.io.arrays import Image
+from leafjax.models.flags import POSITION_DOUBTS
+from leafjax.results.rows import CountRow
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from scenes.benches import Scene, photograph
 
 EVENTS = ("nothing", "plants harvested", "pots removed", "few germinated")
 OUTCOMES = ("right", "flagged", "silently wrong")
 DAYS = (0, 3, 6)
 
-Truth = dict[tuple[int, int], Plant]
+Truth = dict[tuple[int, int], Circle]
 
 
 def series(seed: int) -> tuple[Scene, str, list[tuple[Image, Truth]]]:
@@ -49,7 +52,7 @@ def series(seed: int) -> tuple[Scene, str, list[tuple[Image, Truth]]]:
     return scene, event, photos
 
 
-def outcomes(rows: list[Counted], truth: Truth) -> list[str]:
+def outcomes(rows: list[CountRow], truth: Truth) -> list[str]:
     """Of each true plant that has dots."""
     found = []
     for row in (row for row in rows if row.detected and truth):

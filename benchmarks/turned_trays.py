@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from leafjax.series.trays import find_turn
+from leafjax.series.tray_turns import find_turn
 
 SHAPES = (2, 3), (3, 4), (4, 5), (6, 6), (8, 12)
 KINDS = {

@@ -1,7 +1,14 @@
-"""DRN on sets A1 to A4 of the Leaf Counting Challenge together."""
+"""`drn_a4.py`, which has the settings, on sets A1 to A4 of the Leaf Counting Challenge.
 
-from leafjax.experiments.config import Experiment, preset
+    python train.py --config=configs/drn_ac.py:cpu --data=data/lcc/training --fold=all
+
+Takes about as long as on A4. Its score has not been measured.
+"""
+
+from leafjax.training.experiment import Experiment, config_beside
 
 
 def get_config(variant: str = "") -> Experiment:
-    return preset("drn", variant, sets=("A1", "A2", "A3", "A4"))
+    return config_beside(__file__, "drn_a4.py", variant).override(
+        {"data.sets": ("A1", "A2", "A3", "A4")}
+    )

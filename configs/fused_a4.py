@@ -1,7 +1,52 @@
-"""The fused counter on set A4 of the Leaf Counting Challenge."""
+"""The fused counter on set A4 of the Leaf Counting Challenge.
 
-from leafjax.experiments.config import Experiment, preset
+    python train.py --config=configs/fused_a4.py:cpu --data=A4 --fold=all
+
+Takes 4 minutes a fold on two cores. Expect a |DiC| of about 0.8 and an AP of about 0.95.
+Without `:cpu` it is sized for a GPU, where it has not been run.
+"""
+
+import math
+
+from leafjax.data.augment import AugmentConfig
+from leafjax.data.loading import DataConfig
+from leafjax.data.splits import SplitConfig
+from leafjax.models.rosette.closeups import CloseUpConfig
+from leafjax.models.rosette.counter import FusedCounter
+from leafjax.nn.backbones.resnet import ResNetBackbone
+from leafjax.training.experiment import Experiment
+from leafjax.training.schedule import TrainConfig
 
 
 def get_config(variant: str = "") -> Experiment:
-    return preset("fused", variant, sets=("A4",))
+    gpu = Experiment(
+        model=FusedCounter(
+            backbone=ResNetBackbone(depth=18, weights="timm/resnet18.tv_in1k", top_level=4),
+            closeup=CloseUpConfig(side=192, magnification=1.8),
+            width=64,
+        ),
+        train=TrainConfig(
+            start="generated",  # has seen no real photo, so scores on public data stay fair
+            steps=4000,
+            batch_size=32,
+            optimizer="muon",
+            learning_rate=5e-4,
+            backbone_rate_share=0.4,
+            warmup_steps=100,
+            decay=True,
+            gradient_clip=50.0,
+            validate_every=1000,
+            augment=AugmentConfig(rotation=math.pi, zoom=0.2, quarter_turns=True, camera=0.5),
+        ),
+        data=DataConfig(path="data/lcc/training", sets=("A4",)),
+        split=SplitConfig(by="plant", validation_share=0.2),
+    )
+    cpu = {
+        "model.backbone.frozen_level": 1,
+        "train.steps": 700,
+        "train.batch_size": 8,
+        "train.learning_rate": 1e-3,
+        "train.warmup_steps": 30,
+        "train.validate_every": 350,
+    }
+    return gpu.variant(variant, cpu=cpu)

@@ -1,7 +1,12 @@
-"""MSR on set A3 of the Leaf Counting Challenge."""
+"""`msr_a4.py`, which has the settings, on set A3 of the Leaf Counting Challenge.
 
-from leafjax.experiments.config import Experiment, preset
+    python train.py --config=configs/msr_a3.py:cpu --data=data/lcc/training --fold=all
+
+Takes about as long as on A4. Its score has not been measured.
+"""
+
+from leafjax.training.experiment import Experiment, config_beside
 
 
 def get_config(variant: str = "") -> Experiment:
-    return preset("msr", variant, sets=("A3",))
+    return config_beside(__file__, "msr_a4.py", variant).override({"data.sets": ("A3",)})

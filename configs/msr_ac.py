@@ -1,7 +1,14 @@
-"""MSR on sets A1 to A4 of the Leaf Counting Challenge together."""
+"""`msr_a4.py`, which has the settings, on sets A1 to A4 of the Leaf Counting Challenge.
 
-from leafjax.experiments.config import Experiment, preset
+    python train.py --config=configs/msr_ac.py:cpu --data=data/lcc/training --fold=all
+
+Takes about as long as on A4. Its score has not been measured.
+"""
+
+from leafjax.training.experiment import Experiment, config_beside
 
 
 def get_config(variant: str = "") -> Experiment:
-    return preset("msr", variant, sets=("A1", "A2", "A3", "A4"))
+    return config_beside(__file__, "msr_a4.py", variant).override(
+        {"data.sets": ("A1", "A2", "A3", "A4")}
+    )

@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from leafjax.data.folders import read_samples
-from leafjax.data.sample import Sample
+from leafjax.data.dataset import Sample
+from leafjax.data.loading import read_samples
 from leafjax.data.tfds import SampleBuilder, to_record
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from leafjax.data.generated.rosettes import generate_rosette
-from leafjax.data.images import encode_png
-from leafjax.data.masks import longer_side
-from leafjax.data.sample import Sample
+from leafjax.data.dataset import Sample
 from leafjax.data.tfds import SampleBuilder, to_record
+from leafjax.io.images import encode_png
+from leafjax.io.masks import longer_side
+from leafjax.synthetic.rosettes import generate_rosette
 
 SPLITS = {"train": range(300), "test": range(300, 400)}
 

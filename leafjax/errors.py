@@ -1,8 +1,8 @@
 """The one exception that entry points turn into a message instead of a traceback."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-_MOST_PROBLEMS_LISTED = 30
+_MOST_PROBLEMS_LISTED, _MOST_NAMES = 30, 10
 
 
 class LeafjaxError(Exception):
@@ -17,3 +17,8 @@ def raise_if_any(problems: Sequence[str], where: object) -> None:
     if len(problems) > len(lines):
         lines.append(f"and {len(problems) - len(lines)} more")
     raise LeafjaxError("\n  ".join([f"Problems in {where}:", *lines]))
+
+
+def listed(names: Iterable[object]) -> str:
+    texts = list(map(str, names))
+    return ", ".join(texts[:_MOST_NAMES] + ["..."] * (len(texts) > _MOST_NAMES))

@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 from leafjax.cli.main import main
-from leafjax.data.generated.fields import random_crop
-from leafjax.data.generated.mosaics import write_fields
-from leafjax.data.generated.rosettes import write_rosettes
-from leafjax.experiments.config import preset
-from leafjax.models.folder import Model
+from leafjax.data.loading import DataConfig
+from leafjax.models.counter import Model
+from leafjax.nn.backbones.resnet import ResNetBackbone
+from leafjax.synthetic.rosettes import write_rosettes
+from leafjax.training.experiment import load_config
+
+from scenes.fields import random_crop
+from scenes.mosaics import write_fields
 
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_numpy_rank_promotion", "raise")
@@ -33,6 +36,12 @@ def _private_caches(tmp_path_factory):
 @pytest.fixture(scope="session")
 def repository():
     return Path(__file__).parents[1]
+
+
+@pytest.fixture
+def batched(monkeypatch):
+    """Predicts in batches, as on an accelerator."""
+    monkeypatch.setattr("leafjax.models.inference._has_accelerator", lambda: True)
 
 
 @pytest.fixture(scope="session")
@@ -73,19 +82,19 @@ def table():
 
 
 @pytest.fixture(scope="session")
-def tiny(rosettes):
+def tiny(rosettes, repository):
     """Makes an experiment that trains in seconds, with no download."""
 
     def make(model="drn", **changes):
         settings = {
             "model.input": {"short_side": 48, "long_side": 96},
-            "model.backbone": {"depth": 18, "weights": None, "top_level": 2},
+            "model.backbone": ResNetBackbone(depth=18, weights=None, top_level=2),
             "train.batch_size": 4,
             "train.steps": 6,
             "train.validate_every": 2,
             "train.warmup_steps": 2,
             "train.backbone_rate_share": 1,
-            "data.path": str(rosettes),
+            "data": DataConfig(path=str(rosettes)),
         }
         settings |= {
             "fused": {
@@ -99,7 +108,11 @@ def tiny(rosettes):
             "baseline": {"model.widths": (64, 32)},
         }[model]
         dotted = {name.replace("__", "."): value for name, value in changes.items()}
-        return preset(model, "cpu").override(settings).override(dotted)
+        return (
+            load_config(f"{repository}/configs/{model}_a4.py:cpu")
+            .override(settings)
+            .override(dotted)
+        )
 
     return make
 

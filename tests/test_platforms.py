@@ -8,16 +8,15 @@ import grain
 import pytest
 
 from leafjax import LeafjaxError
+from leafjax.data.loading import DataConfig, load_samples
 from leafjax.data.workers import prefetched
-from leafjax.experiments.config import DataConfig
-from leafjax.experiments.dataset import load_dataset
 from leafjax.training.checkpoints import open_checkpoints
 
 
 def test_a_builder_without_tfds_is_refused_with_the_way_round(repository, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
     with pytest.raises(LeafjaxError, match=r"needs TensorFlow Datasets.*builder=None"):
-        load_dataset(DataConfig(builder=str(repository / "datasets/rosettes.py"), path=None))
+        load_samples(DataConfig(builder=str(repository / "datasets/rosettes.py"), path=None))
 
 
 def test_workers_are_threads_on_windows(monkeypatch):

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 import leafjax
 from leafjax.cli.arguments import parser
 from leafjax.cli.messages import SOME_FAILED, reporting
-from leafjax.files import cache_folder
+from leafjax.io.files import cache_folder
 
 if TYPE_CHECKING:
-    from leafjax.counting.rows import Counted
+    from leafjax.results.rows import CountRow
 
 _MOST_ROWS_PRINTED = 20
 _WHAT_NEXT = (
@@ -48,7 +48,7 @@ def _count(out: Path, **arguments: Any) -> None:
 
 def _autocount(out: Path, **arguments: Any) -> None:
     rows, model, metrics = leafjax.autocount(out=out, **arguments)
-    organs = getattr(model.config, "organs", None)
+    organs = getattr(model.counter, "organs", None)
     if organs is None or organs.doubt:
         why = "the photos are all of one kind" if organs is None else organs.doubt
         print(f"No class looks like separate organs: {why}. {_WHAT_NEXT}\n")
@@ -100,7 +100,7 @@ def _growth(out: Path, **arguments: Any) -> None:
         sys.exit(SOME_FAILED)
 
 
-def _conclude(rows: Sequence["Counted"], out: Path) -> None:
+def _conclude(rows: Sequence["CountRow"], out: Path) -> None:
     if len(rows) <= _MOST_ROWS_PRINTED:
         print("\n".join(map(_line, rows)), end="\n\n")
     _sum_up(rows, out)
@@ -114,14 +114,14 @@ def _convert(out: Path, **arguments: Any) -> None:
 
 
 def _demo(out: Path) -> None:
-    from leafjax.tasks.demo import demo
+    from leafjax.api.demo import demo
 
     results = demo(out)
     print("\n".join(f"{_line(row)}; drawn with {truth}" for row, truth in results), end="\n\n")
     _sum_up([row for row, _ in results], out)
 
 
-def _line(row: "Counted") -> str:
+def _line(row: "CountRow") -> str:
     interval = "" if row.low is None else f" ({row.low} to {row.high})"
     count = "no count" if row.count is None else f"{row.count}{interval}"
     place = "" if row.row is None else f", row {row.row}, column {row.col}"
@@ -129,7 +129,7 @@ def _line(row: "Counted") -> str:
     return f"{row.image}{place}: {count}" + (f", {row.flag}" if row.flags else "")
 
 
-def _sum_up(rows: Sequence["Counted"], out: Path) -> None:
+def _sum_up(rows: Sequence["CountRow"], out: Path) -> None:
     unit = "plots" if rows[0].plot else "pots" if any(row.row for row in rows) else "photos"
     print(f"Counted {sum(row.count is not None for row in rows)} of {len(rows)} {unit}.")
     _list_flags(flag for row in rows for flag in row.flags)

@@ -1,1 +1,1 @@
-"""Samples: reading, generating, splitting and preparing them."""
+"""Samples and datasets, their splits, and the way from them to batches."""

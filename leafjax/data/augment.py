@@ -1,4 +1,4 @@
-"""Random light, turns, zooms and flips that move points with their pixels."""
+"""Random turns, zooms and flips that move points with their pixels, and random light and focus."""
 
 import math
 
@@ -6,11 +6,16 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from leafjax.data.lighting import degrade, recolour
-from leafjax.data.sample import Image, Points
+from leafjax.data.geometry import affine_between, moved, warp
+from leafjax.data.textures import log_uniform, noise
+from leafjax.io.arrays import Image, Points
 from leafjax.settings import Settings
 
 _QUARTER_TURN = np.array([[0, -1], [1, 0]])
+_LUMA = np.array([[0.299, 0.587, 0.114]] * 3)
+_ABOUT_GREY = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqrt(3)
+_LEVELS = np.linspace(0, 1, 256)
+_GREY_SHARE = 0.03
 
 
 class AugmentConfig(Settings, frozen=True):
@@ -21,8 +26,6 @@ class AugmentConfig(Settings, frozen=True):
     warped_share: float = Field(default=1.0, ge=0, le=1)
     """The share of examples that are turned and zoomed. The others stay as sharp as the images
     that the model will be given."""
-    exposure: float = Field(default=0.0, ge=0, lt=1)
-    """The largest change of brightness either way. Each colour changes by up to a quarter more."""
     camera: float = Field(default=0.0, ge=0, le=2)
     """The strength of changes to colour, focus and noise. 1 spans most laboratories."""
     flips: bool = True
@@ -30,15 +33,17 @@ class AugmentConfig(Settings, frozen=True):
     """For square images only, which lose nothing by them."""
 
     generated_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of examples that are generated plants. For the fused counter only."""
+    """The share of examples that are generated plants."""
     generated_scenes: PositiveInt = 2000
     """How many different ones there are. Each takes about 50 kB in the cache folder."""
     transplanted_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of real plants that get a generated background. For the fused counter only."""
-    twin_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of dots that get another object laid beside them. For the field counter only."""
+    """The share of real plants that get a generated background."""
+    copy_paste_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of dots that get another object pasted beside them."""
 
 
+OPTIONAL_AUGMENTATIONS = ("generated_share", "transplanted_share", "copy_paste_share")
+"""Those that a counter has to offer."""
 NO_AUGMENTATION = AugmentConfig(warped_share=0, zoom=0, flips=False)
 
 
@@ -67,12 +72,38 @@ def augment(
     middle = np.array([width, height]) / 2
     reach = np.abs((points - middle) @ linear.T) / middle
     linear /= reach.max(initial=1.0)
-    # OpenCV puts the origin in the middle of the first pixel.
-    affine = np.column_stack([linear, (middle - 0.5) - linear @ (middle - 0.5)])
-    moved = cv2.warpAffine(image, affine, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    if config.exposure:
-        gains = 1 + config.exposure * (rng.uniform(-1, 1) + rng.uniform(-0.25, 0.25, 3))
-        moved = cv2.transform(moved, np.diag(gains))
+    affine = affine_between(middle, middle, linear)
+    image = warp(image, affine, image.shape, border="edge")
     if config.camera:
-        moved = degrade(recolour(moved, config.camera, rng), config.camera, rng)
-    return moved, (points - middle) @ linear.T + middle
+        image = degrade(recolour(image, config.camera, rng), config.camera, rng)
+    return image, moved(points, affine)
+
+
+def recolour(image: Image, strength: float, rng: np.random.Generator) -> Image:
+    """Hue, saturation, white balance, exposure, haze and gamma. A `strength` of 1 is strong."""
+    turn, saturation, gain, gamma, haze = strength * rng.normal(0, [0.2, 0.3, 0.27, 0.2, 9])
+    hue = (
+        np.eye(3) + math.sin(turn) * _ABOUT_GREY + (1 - math.cos(turn)) * _ABOUT_GREY @ _ABOUT_GREY
+    )
+    linear = np.exp(gain + rng.normal(0, 0.07 * strength, (3, 1))) * (
+        _LUMA + math.exp(saturation) * (hue - _LUMA)
+    )
+    if rng.random() < _GREY_SHARE * strength:
+        linear = _LUMA @ linear
+    mixed = cv2.transform(image, np.column_stack([linear, np.full(3, haze)]))
+    return cv2.LUT(mixed, np.round(255 * _LEVELS ** math.exp(gamma)).astype(np.uint8))
+
+
+def degrade(image: Image, strength: float, rng: np.random.Generator) -> Image:
+    """Now and then blurred, sharpened or noisy."""
+    draw = rng.random() / strength
+    if draw < 0.15:
+        image = cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.5, 1.6))
+    elif draw < 0.35:
+        amount = rng.uniform(0.3, 2)
+        soft = cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.8, 2.5))
+        image = cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
+    if rng.random() < 0.25 * strength:
+        grain = cv2.merge([noise(rng, image.shape, log_uniform(rng, 1, 3))] * 3)
+        image = cv2.addWeighted(image, 1, grain, log_uniform(rng, 1, 7), 0, dtype=cv2.CV_8U)
+    return image

@@ -2,21 +2,22 @@
 
 import collections
 import logging
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveInt
 from scipy.cluster.hierarchy import DisjointSet
 
-from leafjax.data.identity import Fingerprint, Photos
-from leafjax.data.sample import Sample
+from leafjax.data.dataset import CheckedSample, Dataset
+from leafjax.data.fingerprints import Photos
 from leafjax.errors import LeafjaxError
+from leafjax.iteration import grouped
 from leafjax.settings import Settings
 
 log = logging.getLogger(__name__)
 
-Group = list[Sample]
+Group = list[CheckedSample]
 
 
 class SplitConfig(Settings, frozen=True):
@@ -31,16 +32,16 @@ class SplitConfig(Settings, frozen=True):
 
 
 class Split(NamedTuple):
-    train: list[Sample]
-    validation: list[Sample]
-    test: list[Sample]
-    unused: list[Sample]
+    train: list[CheckedSample]
+    validation: list[CheckedSample]
+    test: list[CheckedSample]
+    unused: list[CheckedSample]
     """What `train_size` leaves over. It shows the training plants, so it is not held out."""
 
 
-def assign_folds(photos: Mapping[Sample, Fingerprint], config: SplitConfig) -> dict[Sample, int]:
+def assign_folds(dataset: Dataset, config: SplitConfig) -> dict[CheckedSample, int]:
     """The fold of every sample that is not marked `test`. The data's own folds are kept."""
-    groups = _groups({s: photo for s, photo in photos.items() if s.split != "test"}, config)
+    groups = _groups([sample for sample in dataset if sample.split != "test"], config)
     folds = {s: s.fold for group in groups for s in group if s.fold is not None}
     if config.by == "image":
         folds = {}
@@ -59,20 +60,18 @@ def assign_folds(photos: Mapping[Sample, Fingerprint], config: SplitConfig) -> d
     return folds
 
 
-def make_split(
-    photos: Mapping[Sample, Fingerprint], config: SplitConfig, fold: int | None
-) -> Split:
+def make_split(dataset: Dataset, config: SplitConfig, fold: int | None) -> Split:
     """Hold out one fold, if any, and the samples marked `test`; validate on part of the rest."""
-    test = [sample for sample in photos if sample.split == "test"]
+    test = [sample for sample in dataset if sample.split == "test"]
     if fold is not None:
-        folds = assign_folds(photos, config)
+        folds = assign_folds(dataset, config)
         if fold not in folds.values():
             raise LeafjaxError(
                 f"There is no fold {fold}; the data has {sorted({*folds.values()})}."
             )
-        test += [sample for sample in photos if folds.get(sample) == fold]
+        test += [sample for sample in dataset if folds.get(sample) == fold]
     held_out = set(test)
-    rest = {sample: photo for sample, photo in photos.items() if sample not in held_out}
+    rest = [sample for sample in dataset if sample not in held_out]
 
     validation = [sample for sample in rest if sample.split == "validation"]
     if not validation:
@@ -89,7 +88,7 @@ def make_split(
         picks = ((np.arange(wanted) + 0.5) * len(groups) / max(wanted, 1)).astype(int)
         validation = [sample for index in picks for sample in groups[index]]
     held_out.update(validation)
-    train = [sample for sample in photos if sample not in held_out]
+    train = [sample for sample in dataset if sample not in held_out]
     if not train or not validation:
         raise LeafjaxError(f"Too few images are left to train and validate on: {len(rest)}.")
 
@@ -100,20 +99,18 @@ def make_split(
     return Split(train[:size], validation, test, train[size:])
 
 
-def _groups(photos: Mapping[Sample, Fingerprint], config: SplitConfig) -> list[Group]:
+def _groups(dataset: Dataset, config: SplitConfig) -> list[Group]:
     """Samples that must stay together, in a random order within each set."""
-    linked, earlier = DisjointSet(photos), Photos([])
-    first: dict[Hashable, Sample] = {}
-    for sample, photo in photos.items():
+    linked, earlier = DisjointSet(dataset), Photos([])
+    first: dict[Hashable, CheckedSample] = {}
+    for sample in dataset:
+        photo = sample.fingerprint
         keys: list[Hashable] = [(earlier.original_of(photo) or photo).digest, photo.digest]
         if config.by == "plant" and sample.plant is not None:
             keys.append((sample.set_name.lower(), sample.plant.lower()))
         for key in keys:
             linked.merge(sample, first.setdefault(key, sample))
         earlier.add(photo)
-    members = collections.defaultdict(list)
-    for sample in photos:
-        members[linked[sample]].append(sample)
-    groups = list(members.values())
+    groups = list(grouped((linked[sample], sample) for sample in dataset).values())
     order = np.random.default_rng(config.seed).permutation(len(groups))
     return sorted((groups[index] for index in order), key=lambda group: group[0].set_name)

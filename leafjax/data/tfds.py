@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import tensorflow_datasets as tfds
 
-from leafjax.data.images import encode_png, read_image
-from leafjax.data.sample import Sample
+from leafjax.data.dataset import Sample
 from leafjax.errors import LeafjaxError
+from leafjax.io.images import encode_png, read_image
 
 _UNKNOWN = -1
 

@@ -9,13 +9,14 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Int, UInt8
 from pydantic import PositiveInt
 
-from leafjax.models.inputs import Batch, Losses, Outputs
-from leafjax.models.network import TYPICAL_COUNT, NetworkConfig
-from leafjax.models.padding import at_level, image_mask, masked_mean
-from leafjax.models.resnet import ResNet
+from leafjax.data.batch import Batch
+from leafjax.models.counter import Outputs
+from leafjax.models.supervised import TYPICAL_COUNT, Losses
+from leafjax.models.whole_image import WholeImage
+from leafjax.nn.inputs import at_level, image_mask, masked_mean
 
 
-class BaselineConfig(NetworkConfig, frozen=True):
+class BaselineCounter(WholeImage, frozen=True):
     name: Literal["baseline"] = "baseline"
     widths: tuple[PositiveInt, ...] = (1024, 512)
 
@@ -27,7 +28,7 @@ class BaselineConfig(NetworkConfig, frozen=True):
 
 
 class Baseline(nn.Module):
-    config: BaselineConfig
+    config: BaselineCounter
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
@@ -35,7 +36,7 @@ class Baseline(nn.Module):
         self, images: UInt8[Array, "batch height width 3"], extents: Int[Array, "batch 2"]
     ) -> Outputs:
         mask = image_mask(extents, images.shape[1:3])
-        stages = ResNet(self.config.backbone, self.dtype, name="backbone")(images, mask)
+        stages = self.config.backbone.build(self.dtype, "backbone")(images, mask)
         x = masked_mean(stages[max(stages)], at_level(mask, max(stages)))
         for width in self.config.widths:
             x = nn.relu(nn.Dense(width)(x))

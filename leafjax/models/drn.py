@@ -1,6 +1,7 @@
 """Detection with regression (Farjon et al. 2021, Section 3.3)."""
 
 import functools
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import flax.linen as nn
@@ -10,13 +11,20 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, UInt8
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from leafjax.models.fpn import FPN
-from leafjax.models.inputs import Batch, Losses, Outputs
-from leafjax.models.network import NetworkConfig
-from leafjax.models.padding import at_level, image_mask, masked_mean
-from leafjax.models.resnet import ResNet
+from leafjax.data.batch import Batch, Examples
+from leafjax.data.dataset import Dataset
+from leafjax.io.arrays import Image
+from leafjax.models.calibration import best_least_peak
+from leafjax.models.counter import Model, Outputs
+from leafjax.models.prediction import Prediction
+from leafjax.models.supervised import Losses
+from leafjax.models.whole_image import WholeImage
+from leafjax.nn.backbones import Variables
+from leafjax.nn.fpn import FPN
+from leafjax.nn.inputs import at_level, image_mask, masked_mean
 from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
 from leafjax.ops.losses import heatmap_loss
+from leafjax.settings import Settings
 
 _BACKGROUND_LOGIT = 12.0
 """The paper's 15 x 0.8, kept for any threshold so that empty cells add up to nearly nothing."""
@@ -26,7 +34,12 @@ _SEEDLING_COUNT = 5.0
 GaussianSize = Annotated[int, Field(ge=1, le=63)]
 
 
-class DRNConfig(NetworkConfig, frozen=True):
+class Thresholds(Settings, frozen=True):
+    least_peak: NonNegativeFloat = 0.0
+    """The height from which a peak is given as a point. Validation dots set it."""
+
+
+class DRNCounter(WholeImage, frozen=True):
     name: Literal["drn"] = "drn"
     level: int = Field(default=3, ge=1, le=5)
     """The pyramid level that the heat maps are drawn on."""
@@ -41,6 +54,7 @@ class DRNConfig(NetworkConfig, frozen=True):
     pooled_gain: PositiveFloat = 1.0
     """A fixed factor on the pooled features. A leaf is a tiny share of a map's average, so with
     no gain the regressor's weights take many steps to grow to their size."""
+    thresholds: Thresholds = Thresholds()
 
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
         return DRN(self, dtype)
@@ -48,6 +62,10 @@ class DRNConfig(NetworkConfig, frozen=True):
     @property
     def heatmap_stride(self) -> int:
         return 2**self.level
+
+    @property
+    def needs_dots(self) -> bool:
+        return True
 
     def target(self, batch: Batch, shape: tuple[int, int], size: int) -> Array:
         draw = functools.partial(gaussian_heatmap, shape=shape, size=size)
@@ -66,9 +84,21 @@ class DRNConfig(NetworkConfig, frozen=True):
             "count": self.count_weight * jnp.abs(outputs["count"] - batch.counts),
         }
 
+    def predict(self, variables: Variables, images: Sequence[Image]) -> list[Prediction]:
+        predictions = super().predict(variables, images)
+        return [made.without_peaks_below(self.thresholds.least_peak) for made in predictions]
+
+    def calibrate(
+        self, variables: Variables, train: Examples, validation: Dataset, seed: int
+    ) -> tuple[Model, list[Prediction]]:
+        predictions = super().calibrate(variables, train, validation, seed)[1]
+        least = best_least_peak(validation, predictions) or self.thresholds.least_peak
+        model = Model(self.with_thresholds(least_peak=least), variables)
+        return model, [made.without_peaks_below(least) for made in predictions]
+
 
 class DRN(nn.Module):
-    config: DRNConfig
+    config: DRNCounter
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
@@ -77,7 +107,7 @@ class DRN(nn.Module):
     ) -> Outputs:
         config = self.config
         mask = image_mask(extents, images.shape[1:3])
-        stages = ResNet(config.backbone, self.dtype, name="backbone")(images, mask)
+        stages = config.backbone.build(self.dtype, "backbone")(images, mask)
         x = FPN((config.level,), config.width, self.dtype, name="fpn")(stages, mask)[config.level]
         mask = at_level(mask, config.level)
 

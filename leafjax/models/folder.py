@@ -1,6 +1,5 @@
-"""A trained model, and the folder that holds all that prediction needs."""
+"""The folder that holds all that prediction needs, and the bundled ones."""
 
-import dataclasses
 import hashlib
 import json
 import logging
@@ -16,62 +15,37 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from numpy.typing import DTypeLike
 
 from leafjax.errors import LeafjaxError
-from leafjax.files import without_folders, write_json, write_whole
-from leafjax.models import ModelConfig
+from leafjax.io.files import without_folders, write_json, write_whole
 from leafjax.models.calibration import Calibration
-from leafjax.models.network import CounterConfig, Variables
+from leafjax.models.counter import AnyCounter, Counter, Model
+from leafjax.models.migrations import upgraded_description
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
-"""Version 1 had no `calibration` and no `counts`."""
+FORMAT_VERSION = 3
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_MODEL = BUNDLED / "rosette"
+MODEL_FOLDER = "model"
+"""The name of one in a workdir or among results."""
 DESCRIPTION_FILE = "model.json"
 _WEIGHTS_FILE = "weights.safetensors"
 MODEL_FILES = (DESCRIPTION_FILE, _WEIGHTS_FILE)
 
 
-@dataclasses.dataclass(frozen=True)
-class Model:
-    config: CounterConfig
-    variables: Variables = dataclasses.field(repr=False)
-    calibration: Calibration | None = None
-    counts: str = "what its training labels counted"
-    """What the model takes for one object, for the report."""
-    least_peak: float | None = None
-    """The height from which a peak of a plant's heat map is a leaf. Validation dots set it."""
-    doubt: str | None = None
-    """Why its validation does not prove that it can count, if it does not."""
-
-    def zoomed(self, factor: float) -> "Model":
-        return dataclasses.replace(self, config=self.config.zoomed(factor))
-
-    def at_resolution(self, millimetres: float | None) -> "Model":
-        """For photos with so much ground to a pixel, if that and the model's own are known."""
-        own = self.config.resolution_known
-        return self.zoomed(millimetres / own) if millimetres and own else self
-
-    def description(self) -> dict[str, Any]:
-        config = self.config.model_dump()
-        if config.get("backbone", {}).get("weights"):
-            config["backbone"]["weights"] = without_folders(config["backbone"]["weights"])
-        return {
-            "config": config,
-            "calibration": self.calibration and self.calibration.model_dump(),
-            "counts": self.counts,
-            "least_peak": self.least_peak,
-            "doubt": self.doubt,
-        }
+class _Description(pydantic.BaseModel):
+    counter: AnyCounter = pydantic.Field(alias="config")
+    calibration: Calibration | None
+    counts: str
+    doubt: str | None
 
 
-class _Findings(pydantic.BaseModel):
-    """What a description may hold beside the config."""
-
-    calibration: Calibration | None = None
-    counts: str = Model.counts
-    least_peak: pydantic.FiniteFloat | None = None
-    doubt: str | None = None
+def describe(model: Model) -> dict[str, Any]:
+    """All but the weights."""
+    described = _Description.model_validate(vars(model), by_name=True).model_dump(by_alias=True)
+    config = described["config"]
+    if config.get("backbone", {}).get("weights"):
+        config["backbone"]["weights"] = without_folders(config["backbone"]["weights"])
+    return described
 
 
 def digest(model: Model) -> str:
@@ -87,11 +61,11 @@ def save_model(model: Model, folder: Path, dtype: DTypeLike = np.float32) -> Non
     tensors = {name: np.ascontiguousarray(value, dtype) for name, value in flat.items()}
     write_whole(folder / _WEIGHTS_FILE, safetensors.numpy.save(tensors))
     # Written last, so that a folder with a description is complete.
-    write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **model.description()})
+    write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **describe(model)})
 
 
-def _fits(config: CounterConfig, tensors: dict[str, np.ndarray]) -> bool:
-    expected = flatten_dict(jax.eval_shape(config.init, jax.random.key(0)), sep="/")
+def _fits(counter: Counter, tensors: dict[str, np.ndarray]) -> bool:
+    expected = flatten_dict(jax.eval_shape(counter.init, jax.random.key(0)), sep="/")
     return {k: v.shape for k, v in expected.items()} == {k: v.shape for k, v in tensors.items()}
 
 
@@ -126,15 +100,14 @@ def load_model(folder: os.PathLike[str] | str = DEFAULT_MODEL) -> Model:
         description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if description["format_version"] > FORMAT_VERSION:
             raise LeafjaxError(f"{folder} was saved by a newer leafjax. Upgrade to open it.")
-        config: CounterConfig = pydantic.TypeAdapter(ModelConfig).validate_python(
-            description["config"]
-        )
-        found = _Findings.model_validate(description)
+        if description["format_version"] < FORMAT_VERSION:
+            description = upgraded_description(description)
+        found = _Description.model_validate(description)
         tensors = safetensors.numpy.load_file(folder / _WEIGHTS_FILE)
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise LeafjaxError(f"{folder} is not a whole model folder: {error}") from error
     # Tracing the network takes half a second, which a bundled model can do without.
-    if folder.parent != BUNDLED and not _fits(config, tensors):
+    if folder.parent != BUNDLED and not _fits(found.counter, tensors):
         raise LeafjaxError(f"The weights in {folder} do not fit its {DESCRIPTION_FILE}.")
     weights = unflatten_dict({k: v.astype(np.float32) for k, v in tensors.items()}, sep="/")
-    return Model(config, jax.device_put(weights), **dict(found))
+    return Model(variables=jax.device_put(weights), **dict(found))

@@ -8,11 +8,12 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, UInt8
 from pydantic import Field, PositiveInt
 
-from leafjax.models.fpn import FPN
-from leafjax.models.inputs import Batch, Losses, Outputs
-from leafjax.models.network import TYPICAL_COUNT, NetworkConfig
-from leafjax.models.padding import FeatureMap, Mask, at_level, image_mask, masked_mean
-from leafjax.models.resnet import ResNet
+from leafjax.data.batch import Batch
+from leafjax.models.counter import Outputs
+from leafjax.models.supervised import TYPICAL_COUNT, Losses
+from leafjax.models.whole_image import WholeImage
+from leafjax.nn.fpn import FPN
+from leafjax.nn.inputs import FeatureMap, Mask, at_level, image_mask, masked_mean
 from leafjax.ops.fusion import FUSIONS
 from leafjax.ops.losses import gaussian_nll
 
@@ -23,7 +24,7 @@ _FIRST_LOG_VARIANCE = 2.0
 Level = Annotated[int, Field(ge=1, le=7)]
 
 
-class MSRConfig(NetworkConfig, frozen=True):
+class MSRCounter(WholeImage, frozen=True):
     name: Literal["msr"] = "msr"
     levels: tuple[Level, ...] = Field(default=(3, 4, 5, 6, 7), min_length=1)
     width: PositiveInt = 256
@@ -59,7 +60,7 @@ class Regressor(nn.Module):
 
 
 class MSR(nn.Module):
-    config: MSRConfig
+    config: MSRCounter
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
@@ -68,7 +69,7 @@ class MSR(nn.Module):
     ) -> Outputs:
         config = self.config
         mask = image_mask(extents, images.shape[1:3])
-        stages = ResNet(config.backbone, self.dtype, name="backbone")(images, mask)
+        stages = config.backbone.build(self.dtype, "backbone")(images, mask)
         pyramid = FPN(config.levels, config.width, self.dtype, name="fpn")(stages, mask)
         regressor = Regressor(config.width, self.dtype, name="regressor")
         estimates = [regressor(x, at_level(mask, level)) for level, x in pyramid.items()]

@@ -23,6 +23,13 @@ def soft_focal_loss(
     return gap * optax.sigmoid_binary_cross_entropy(logits, target)
 
 
+def poisson_loss(
+    rate: Float[Array, "*shape"], target: Float[Array, "*shape"], *, epsilon: float = 1e-9
+) -> Float[Array, "*shape"]:
+    """Half the Poisson deviance: unbiased, and it pushes the rate all the way to a target of 0."""
+    return rate - target + target * jnp.log((target + epsilon) / (rate + epsilon))
+
+
 def heatmap_loss(
     predicted: Float[Array, "*shape"],
     target: Float[Array, "*shape"],

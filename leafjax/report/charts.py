@@ -7,15 +7,15 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from leafjax.files import write_whole
-from leafjax.scoring.points import Curve
+from leafjax.data.matching import Curve
+from leafjax.io.files import write_whole
 
 _GREEN = "#2a7f3f"
 
 
-def as_png(figure: Figure) -> bytes:
+def as_png(figure: Figure, dpi: int = 110) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=110)
+    figure.savefig(file, format="png", dpi=dpi)
     return file.getvalue()
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import jinja2
 
-from leafjax.data.sample import Points
+from leafjax.io.arrays import Points
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,17 +1,16 @@
 """The small picture of each photo in the report."""
 
 import base64
+from collections.abc import Collection
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from leafjax.counting import flags
-from leafjax.counting.rows import Counted
-from leafjax.data.canvas import rescale
-from leafjax.data.regions import Region
-from leafjax.data.sample import Image
-from leafjax.data.views import plant_around
+from leafjax.data.geometry import plant_around, rescale
+from leafjax.io.arrays import Image, Points
+from leafjax.layouts.trays.regions import Region
+from leafjax.models import flags
 
 _SIDE, _FIELD_SIDE = 384, 1100
 _MARGIN = 1.15
@@ -20,21 +19,28 @@ _NEED_THE_WHOLE_PHOTO = {flags.SEVERAL, flags.UNFAMILIAR, flags.CUT_OFF}
 
 class Picture(NamedTuple):
     jpeg: bytes
-    box: tuple[float, float, float, float]
+    box: tuple[int | float, ...]
     """The part of the photo that it shows: left, top, width and height."""
     outline: str | None = None
     """An SVG path to draw over it."""
 
 
-def picture(image: Image, row: Counted, *, field: bool, pot: Region | None = None) -> Picture:
+def picture(
+    image: Image,
+    points: Points | None,
+    raised: Collection[str] = (),
+    *,
+    field: bool,
+    pot: Region | None = None,
+) -> Picture:
     """Zoomed to the plant, or a whole `field`."""
     size = np.array(image.shape[1::-1])
     start, stop = np.zeros(2, int), size
     if pot is not None:
         start = np.clip([pot.x, pot.y], 0, size - 1).astype(int)
         stop = np.clip([pot.x + pot.width, pot.y + pot.height], start + 1, size).astype(int)
-    plant = None if row.points is None or field else plant_around(row.points)
-    if plant is not None and _NEED_THE_WHOLE_PHOTO.isdisjoint(row.flags):
+    plant = None if points is None or field else plant_around(points)
+    if plant is not None and _NEED_THE_WHOLE_PHOTO.isdisjoint(raised):
         side = np.minimum(round(2 * _MARGIN * plant.radius), size)
         start = np.clip(plant.centre - side / 2, 0, size - side).astype(int)
         stop = start + side

@@ -8,15 +8,15 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from leafjax.data.tables import NO_VALUE, Row
 from leafjax.errors import LeafjaxError
+from leafjax.io.tables import NO_VALUE, Row
 
 log = logging.getLogger(__name__)
 
 TRAYS = ("experiment", "field", "plate", "tray")
 GROUPS = ("group", "genotype", "accession", "variety", "treatment")
 CAMERAS = ("camera", "view", "shot")
-FIELDS = ("plant", "row", "col", "plot", *TRAYS, *GROUPS, *CAMERAS)
+NAME_COLUMNS = ("plant", "row", "col", "plot", *TRAYS, *GROUPS, *CAMERAS)
 OUR_COLUMNS = ("image", "count", "low", "high", "detected", "flag", "aream2", "perm2")
 SKIPPED, UNUSED = "skipped_text", "unused_"
 """The cell for what the pattern's stars passed over, and a prefix for the metadata's other cells.

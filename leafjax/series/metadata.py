@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from leafjax.data.names import name_matcher
-from leafjax.data.tables import Row, find_table
 from leafjax.errors import LeafjaxError
-from leafjax.series.identity import FIELDS, TRAYS, UNUSED, loose, position, pot_of
+from leafjax.io.names import name_matcher
+from leafjax.io.tables import Row, find_table
+from leafjax.series.identity import NAME_COLUMNS, TRAYS, UNUSED, loose, position, pot_of
 from leafjax.series.times import kind_of
 
 log = logging.getLogger(__name__)
@@ -39,13 +39,12 @@ def with_metadata(rows: Sequence[Row], path: Path) -> Joined:
     keys = _keys(shared) or ["plant"]
     # A plant's own date, as of sowing, is not that of its photos.
     is_of_photos = "image" in keys
-    columns = [
-        column
-        for column in headers
-        if column in FIELDS or (is_of_photos and (kind_of(column) or column in ("year", "month")))
-    ]
+    is_time = {c: kind_of(c) or c in ("year", "month") for c in headers}
+    columns = [c for c in headers if c in NAME_COLUMNS or (is_of_photos and is_time[c])]
     facts, clash = _by_key(table, rows, keys, columns)
-    if clash and (more := [c for c in shared if c not in keys and (c in FIELDS or kind_of(c))]):
+    if clash and (
+        more := [c for c in shared if c not in keys and (c in NAME_COLUMNS or kind_of(c))]
+    ):
         keys += more
         facts, clash = _by_key(table, rows, keys, columns)
     if clash:

@@ -8,12 +8,13 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from leafjax.data.tables import Row
 from leafjax.errors import LeafjaxError
+from leafjax.io.tables import Row
+from leafjax.iteration import grouped
 from leafjax.series.dates import MONTH
 from leafjax.series.identity import (
     CAMERAS,
-    FIELDS,
+    NAME_COLUMNS,
     OUR_COLUMNS,
     SKIPPED,
     TRAYS,
@@ -23,7 +24,7 @@ from leafjax.series.identity import (
     loose,
     place_of,
 )
-from leafjax.series.patterns import fields_of
+from leafjax.series.patterns import placeholders_of
 from leafjax.series.times import UNIT, kind_of
 
 log = logging.getLogger(__name__)
@@ -69,13 +70,13 @@ def check_names(
     _check_resown(
         [own for own in photos.values() if not own[0].is_named and own[0].row.text("col")]
     )
-    if not set(TRAYS) & set(fields_of(pattern)):
+    if not set(TRAYS) & set(placeholders_of(pattern)):
         _check_moves(photos)
     depth = len(re.findall(r"[/\\]", pattern))
     # The pots of a tray share their photos, which need checking only once.
     checked, repeats = set(), {}
     for (plant, _), own in photos.items():
-        for view in _split(own, [photo.camera for photo in own]).values():
+        for view in grouped((photo.camera, photo) for photo in own).values():
             if (key := tuple((p.time, p.row.cells["image"]) for p in view)) not in checked:
                 checked.add(key)
                 _check_folders(plant, view, depth)
@@ -151,13 +152,6 @@ def _check_resown(pots: Sequence[Sequence[_Photo]]) -> None:
         raise _doubt("", pairs[0], "begin two series, and the counts start again", _SAY_ONE)
 
 
-def _split(photos: Sequence[_Photo], keys: Iterable[str]) -> dict[str, list[_Photo]]:
-    parts = collections.defaultdict(list)
-    for photo, key in zip(photos, keys, strict=True):
-        parts[key].append(photo)
-    return parts
-
-
 def _overlap(parts: Iterable[Sequence[_Photo]]) -> tuple[_Photo, _Photo] | None:
     """Photos of two parts, if one begins before the other has ended."""
     pairs = itertools.pairwise(parts)
@@ -179,7 +173,7 @@ def _check_folders(plant: str, photos: Sequence[_Photo], depth: int) -> None:
         for path in paths:
             *above, name = (path + [""] * levels)[: level + 1]
             names.append("/".join([*above, name]) if name.isdecimal() else name)  # as in 2024/03/15
-        if len(parts := _split(photos, names)) == 1:
+        if len(parts := grouped(zip(names, photos, strict=True))) == 1:
             continue
         if pair := _overlap(parts.values()):
             raise _doubt(plant, pair, "lie in different folders", _SAY_CAMERA)
@@ -217,7 +211,7 @@ def _check_skipped(plant: str, photos: Sequence[_Photo]) -> None:
 
 
 def _series(photos: Sequence[_Photo], texts: Sequence[str]) -> list[list[_Photo]]:
-    parts = _split(photos, texts).items()
+    parts = grouped(zip(texts, photos, strict=True)).items()
     return [own for text, own in parts if text and len(own) >= _FEWEST_FOR_A_SERIES]
 
 
@@ -226,7 +220,7 @@ def _check_unused(plant: str, pairs: Sequence[tuple[_Photo, _Photo]]) -> None:
     photos = list({id(photo): photo for pair in pairs for photo in pair}.values())
     for cell in photos[0].row.cells:
         column = cell.removeprefix(UNUSED)
-        if column in (*OUR_COLUMNS, *FIELDS) or "_" in column or kind_of(column):
+        if column in (*OUR_COLUMNS, *NAME_COLUMNS) or "_" in column or kind_of(column):
             continue
         texts = [photo.row.cells.get(cell, "") for photo in photos]
         always_differs = all(a.row.text(cell) != b.row.text(cell) for a, b in pairs)

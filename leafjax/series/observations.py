@@ -5,21 +5,22 @@ import dataclasses
 import functools
 import itertools
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
-from leafjax.counting import flags
-from leafjax.data.tables import NO_VALUE, Row, read_table
-from leafjax.errors import LeafjaxError, raise_if_any
+from leafjax.errors import LeafjaxError, listed, raise_if_any
+from leafjax.io.tables import NO_VALUE, Row, read_table
+from leafjax.iteration import grouped
+from leafjax.models import flags
 from leafjax.series.dates import DateOrder
 from leafjax.series.identity import (
     CAMERAS,
-    FIELDS,
+    NAME_COLUMNS,
     OUR_COLUMNS,
     Identity,
     has_identity,
@@ -28,18 +29,16 @@ from leafjax.series.identity import (
 )
 from leafjax.series.metadata import with_metadata
 from leafjax.series.namesakes import check_names
-from leafjax.series.patterns import fields_of, with_pattern
+from leafjax.series.patterns import placeholders_of, with_pattern
 from leafjax.series.strays import find_strays
 from leafjax.series.times import has_time, read_times, time_column
-from leafjax.series.trays import TrayPhoto, check_tray
+from leafjax.series.tray_turns import TrayPhoto, check_tray
 
 log = logging.getLogger(__name__)
 
 CORRECTED = "corrected by hand"
 STRAY = "far from the other dates"
 _COUNTLESS = {flags.UNREADABLE, flags.UNSUITABLE, flags.NO_DATA, flags.NO_ORGANS}
-
-T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -92,7 +91,7 @@ def read_series(
     joined = None if metadata is None else with_metadata(rows, metadata)
     rows = joined.listed if joined else rows
 
-    sources = [joined.columns if joined else [], fields_of(pattern or ""), list(headers)]
+    sources = [joined.columns if joined else [], placeholders_of(pattern or ""), list(headers)]
     if (column := time_column(rows, sources)) is None:
         column, rows = "datetime", _with_exif_times(rows, images)
     # A broken photo need not say when it was taken, or of what.
@@ -100,9 +99,9 @@ def read_series(
     if not rows:
         raise LeafjaxError(f"None of the photos that {metadata} lists has a count.")
     times = read_times(rows, column, date_order)
-    _name_unused(counts, headers, [*OUR_COLUMNS, *FIELDS, *times.columns])
+    _name_unused(counts, headers, [*OUR_COLUMNS, *NAME_COLUMNS, *times.columns])
     if metadata and joined:
-        used = [c for c in joined.columns if c in (*FIELDS, *times.columns)]
+        used = [c for c in joined.columns if c in (*NAME_COLUMNS, *times.columns)]
         _name_unused(metadata, joined.headers, [*joined.keys, *used])
 
     identities = identify(rows, times.values)
@@ -181,15 +180,8 @@ def _observation(row: Row, identity: Identity, time: float) -> Observation:
     return Observation(*who, time, count, low, high, raised, _is_doubtful(row))
 
 
-def _grouped(items: Sequence[T], key: Callable[[T], object]) -> list[list[T]]:
-    groups = collections.defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
-
-
 def by_plant(observations: Sequence[Observation]) -> list[list[Observation]]:
-    return _grouped(observations, lambda each: (each.plant, each.group))
+    return list(grouped(((each.plant, each.group), each) for each in observations).values())
 
 
 def _check_trays(
@@ -202,7 +194,7 @@ def _check_trays(
     for row, identity, time in zip(rows, identities, times, strict=True):
         if identity.pot and not _is_doubtful(row):
             photos[time, row.cells["image"], identity.tray].append((row, identity))
-    others = {own[0].cells["image"]: own for own in _grouped(unlisted, lambda r: r.cells["image"])}
+    others = grouped((row.cells["image"], row) for row in unlisted)
     trays = collections.defaultdict(list)
     for (_, image, tray), own in sorted(photos.items(), key=lambda item: item[0]):
         if len(own) == 1 and image not in others:  # a close-up of one pot
@@ -222,7 +214,7 @@ def _check_trays(
 
 
 def _once_each(observations: Sequence[Observation]) -> list[Observation]:
-    found = _grouped(observations, lambda each: (each.image, each.plant, each.group, each.time))
+    found = grouped(((o.image, o.plant, o.group, o.time), o) for o in observations).values()
     for first, *others in found:
         if any(other.count != first.count for other in others):
             raise LeafjaxError(
@@ -244,15 +236,10 @@ def _without_doubtful_plants(observations: Sequence[Observation]) -> list[Observ
         raise LeafjaxError(f"Every row is flagged {raised}, and is left out. {mend}.")
     names = list(dict.fromkeys(each.image for each in doubtful))
     log.warning(
-        "Left out %d counts flagged %s, in %s. %s",
-        *(len(doubtful), raised, _first_few(names), mend),
+        "Left out %d counts flagged %s, in %s. %s", *(len(doubtful), raised, listed(names), mend)
     )
     known = {(each.plant, each.group) for each in observations if not each.is_left_out}
     return [each for each in observations if (each.plant, each.group) in known]
-
-
-def _first_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + " and more" * (len(names) > 5)
 
 
 def _with_strays(observations: Sequence[Observation]) -> list[Observation]:
@@ -272,9 +259,7 @@ def _with_strays(observations: Sequence[Observation]) -> list[Observation]:
         (remote - misdated, "used, as the counts bear them out"),
     ):
         if names := sorted(image for image, _ in photos):
-            log.warning(
-                "Check the times of %s. They are %s, and %s", _first_few(names), STRAY, fate
-            )
+            log.warning("Check the times of %s. They are %s, and %s", listed(names), STRAY, fate)
     return [
         dataclasses.replace(each.flagged(STRAY), is_left_out=True)
         if (each.image, each.time) in misdated

@@ -4,10 +4,10 @@ import logging
 import re
 from collections.abc import Sequence
 
-from leafjax.data.tables import Row, column_name
 from leafjax.errors import LeafjaxError, raise_if_any
+from leafjax.io.tables import Row, column_name
 from leafjax.series.dates import BEFORE_CLOCK, CAMERA_PREFIX, CAMERA_SUFFIX, MONTH
-from leafjax.series.identity import FIELDS, SKIPPED
+from leafjax.series.identity import NAME_COLUMNS, SKIPPED
 from leafjax.series.times import UNIT, kind_of, unit_of
 
 log = logging.getLogger(__name__)
@@ -32,14 +32,14 @@ _MOMENT = (
 _NUMBER = rf"(?:{UNIT}[-_ ]|[a-z]{{0,6}}?)\d+(?:\.\d+)?(?:[_ ]?{UNIT})??"
 
 
-def fields_of(pattern: str) -> list[str]:
+def placeholders_of(pattern: str) -> list[str]:
     return [column_name(name) for name in re.findall(r"\{(\w+)\}", pattern)]
 
 
 def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
     """`{name}` takes any text within one folder or file name, and `*` skips some."""
-    names = fields_of(pattern)
-    unknown = [n for n in names if n not in (*FIELDS, "year", "month") and not kind_of(n)]
+    names = placeholders_of(pattern)
+    unknown = [n for n in names if n not in (*NAME_COLUMNS, "year", "month") and not kind_of(n)]
     if unknown or not (names or "*" in pattern):
         wrong = unknown[0] if unknown else pattern
         raise LeafjaxError(f"A pattern cannot use {wrong}. Try {{plant}}_{{date}}.jpg.")
@@ -48,7 +48,7 @@ def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
     misfits = images
     for shape in _DATE_SHAPES:
         expression = _expression(pattern, shape, "?")
-        found = _fields(expression, images, names)
+        found = _captured(expression, images, names)
         misfits = min(misfits, [image for image in images if not found[image]], key=len)
         if not misfits:
             break
@@ -63,11 +63,11 @@ def _check_units(pattern: str) -> None:
     """Such as week{day}."""
     before = re.findall(rf"(?<![a-z}}])({UNIT})\{{(\w+)\}}", pattern.lower())
     after = re.findall(rf"\{{(\w+)\}}({UNIT})(?![a-z{{])", pattern.lower())
-    for word, field in [*before, *(pair[::-1] for pair in after)]:
-        spelled, named = unit_of(word), kind_of(column_name(field))
+    for word, placeholder in [*before, *(pair[::-1] for pair in after)]:
+        spelled, named = unit_of(word), kind_of(column_name(placeholder))
         if spelled != named and {spelled, named} <= {"day", "week", "hour", "minute"}:
             raise LeafjaxError(
-                f"The pattern has {word} beside {{{field}}}, so the unit is unclear. "
+                f"The pattern has {word} beside {{{placeholder}}}, so the unit is unclear. "
                 f"Write {{{spelled}}}, or leave out the {word}."
             )
 
@@ -76,9 +76,9 @@ def _check_split(
     found: dict[str, dict[str, str]], greedy: re.Pattern[str], names: list[str]
 ) -> None:
     """{group}_{plant} may split Col_0_p1 in two places. That matters if the groups then differ."""
-    if len(words := [name for name in names if name in FIELDS]) < 2:
+    if len(words := [name for name in names if name in NAME_COLUMNS]) < 2:
         return
-    others = _fields(greedy, list(found), names)
+    others = _captured(greedy, list(found), names)
     unlike = (image for image in found if found[image] != others[image])
     twofold = [i for i in unlike if sum(found[i][word] != others[i][word] for word in words) > 1]
     if not twofold:
@@ -108,7 +108,7 @@ def _expression(pattern: str, date: str, lazy: str) -> re.Pattern[str]:
             clock = f"(?:{_APART}?{_MOMENT})?" if is_beside else ""
             parts[i] = f"{clock}(?P<skip{i}>[^/]*?)"
         else:
-            parts[i] = f"(?P<field{i}>{_piece_for(column_name(pieces[i][1:-1]), date, lazy)})"
+            parts[i] = f"(?P<placeholder{i}>{_piece_for(column_name(pieces[i][1:-1]), date, lazy)})"
     return re.compile(rf"(?:.*/)?{''.join(parts)}(?:\.[a-z]+)?", re.IGNORECASE | re.DOTALL)
 
 
@@ -123,20 +123,20 @@ def _piece_for(name: str, date: str, lazy: str) -> str:
     return {"date": stamp, "time": f"{stamp}|{_CLOCK}|{_NUMBER}"}.get(kind, _NUMBER)
 
 
-def _fields(
+def _captured(
     expression: re.Pattern[str], images: Sequence[str], names: Sequence[str]
 ) -> dict[str, dict[str, str]]:
     """By image. Empty for one that does not fit."""
     named, skipped = (
         [group for group in expression.groupindex if group.startswith(kind)]
-        for kind in ("field", "skip")
+        for kind in ("placeholder", "skip")
     )
     found: dict[str, dict[str, str]] = {image: {} for image in images}
-    for image, fields in found.items():
+    for image, texts in found.items():
         if match := expression.fullmatch(image.replace("\\", "/")):
             for name, text in zip(names, map(match.group, named), strict=True):
                 # As in {plant}/{plant}_{date}, or {tray}/{tray}/{plant} for trays in several rooms.
-                is_new = fields.get(name, text) != text and name in FIELDS
-                fields[name] = f"{fields[name]} {text}" if is_new else text
-            fields[SKIPPED] = "/".join(map(match.group, skipped))
+                is_new = texts.get(name, text) != text and name in NAME_COLUMNS
+                texts[name] = f"{texts[name]} {text}" if is_new else text
+            texts[SKIPPED] = "/".join(map(match.group, skipped))
     return found

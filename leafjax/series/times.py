@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from leafjax.data.tables import NO_VALUE, Row
 from leafjax.errors import LeafjaxError
+from leafjax.io.tables import NO_VALUE, Row
 from leafjax.series.dates import DateOrder, is_date, read_dates, time_of_day
 
 _SPELLINGS = {
@@ -113,7 +113,7 @@ def _numbers(texts: Mapping[str, str], column: str) -> tuple[list[float], str]:
         if unit not in _DAYS:
             raise LeafjaxError(
                 f"{where}: the unit of the {column} {text!r} is unclear. Call the column or the "
-                "pattern's field day, hour, week or frame, or write times like 3d, 48h or week2."
+                "placeholder day, hour, week or frame, or write times like 3d, 48h or week2."
             )
         values.append(float(match[2].replace(",", ".")) * _DAYS[unit])
         units.add("frame" if unit == "frame" else "day")

@@ -1,1 +1,1 @@
-"""One training loop for every model."""
+"""One training loop for every counter, and the experiments and workdirs around it."""

@@ -11,7 +11,7 @@ import orbax.checkpoint as ocp
 
 from leafjax.errors import LeafjaxError
 from leafjax.training.cluster import is_leader
-from leafjax.training.progress import Progress
+from leafjax.training.schedule import Progress
 from leafjax.training.step import TrainState
 
 _LONGEST_PATH = len(

@@ -1,11 +1,13 @@
 """The loop around the step: batches, validation, checkpoints and resuming."""
 
 import contextlib
+import dataclasses
 import logging
 import math
 import signal
+import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,63 +15,43 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from leafjax.data.identity import Fingerprint
+from leafjax.data.augment import NO_AUGMENTATION
+from leafjax.data.dataset import Dataset
 from leafjax.data.pipeline import training_batches, validation_batches
-from leafjax.data.sample import Sample
 from leafjax.errors import LeafjaxError
-from leafjax.models.drn import DRNConfig
-from leafjax.models.folder import Model
-from leafjax.models.network import NetworkConfig
+from leafjax.evaluation.metrics import Result
+from leafjax.evaluation.skill import doubt_of
+from leafjax.models.calibration import Calibration, conformal_deviations
+from leafjax.models.counter import Model
+from leafjax.models.prediction import Prediction
+from leafjax.models.supervised import Supervised
 from leafjax.training import checkpoints, cluster
-from leafjax.training.calibration import calibrate
 from leafjax.training.checkpoints import Weights
-from leafjax.training.config import TrainConfig
 from leafjax.training.monitor import Monitor
-from leafjax.training.progress import Progress
-from leafjax.training.start import (
-    first_variables,
-    first_weights,
-    weight_shapes,
-    with_plants_located,
-)
-from leafjax.training.step import (
-    Metrics,
-    learning_rate,
-    make_loss,
-    make_optimizer,
-    make_step,
-    replicate,
-    shard,
-)
+from leafjax.training.schedule import Progress, TrainConfig, learning_rate
+from leafjax.training.start import first_variables, first_weights, weight_shapes
+from leafjax.training.step import Metrics, make_loss, make_optimizer, make_step, replicate, shard
 
 log = logging.getLogger(__name__)
 
 
 def fit(
-    network: NetworkConfig,
-    config: TrainConfig,
-    train: Mapping[Sample, Fingerprint],
-    validation: Mapping[Sample, Fingerprint],
-    folder: Path,
+    counter: Supervised, config: TrainConfig, train: Dataset, validation: Dataset, folder: Path
 ) -> Model:
-    """Train, or go on from the checkpoint in `folder`; return the best model on `validation`.
-
-    Its intervals are calibrated there too.
-    """
-    needs_dots = isinstance(network, DRNConfig) or getattr(network, "places_points", False)
-    if needs_dots and not any(sample.points is not None and sample.count for sample in train):
+    """Train, or go on from the checkpoint in `folder`. The model is calibrated on `validation`."""
+    if counter.needs_dots and not any(len(sample.dots) and sample.count for sample in train):
         raise LeafjaxError(
             "This model needs dots and the data has only counts. Use leafjax train, or a fused or "
             "MSR config."
         )
-    train, validation = (with_plants_located(part, network, config) for part in (train, validation))
-    job = _Job(network, config, train, validation)
+    train, validation = (counter.prepare(part, config.start) for part in (train, validation))
+    job = _Job(counter, config, train, validation)
     with checkpoints.open_checkpoints(folder / "checkpoints") as manager:
         if manager.latest_step() is None:
-            weights = first_weights(first_variables(network, config), config)
+            weights = first_weights(first_variables(counter, config), config)
             progress = Progress()
         else:
-            weights, progress = checkpoints.restore(manager, weight_shapes(network, config))
+            weights, progress = checkpoints.restore(manager, weight_shapes(counter, config))
             log.info("Resuming from step %d", progress.step)
         monitor = Monitor(folder / "tensorboard", progress.step, job.share_done(progress))
         try:
@@ -92,21 +74,37 @@ def fit(
         log.info("Stopped early: no gain in the last %d validations", config.patience)
     log.info("Best: step %d, validation loss %.3f", progress.best_step, progress.best_loss)
     variables = jax.device_get({"params": weights.best, "frozen": weights.frozen})
-    model = Model(network, variables)
-    return calibrate(model, config, train, list(validation)) if cluster.is_leader() else model
+    if not cluster.is_leader():
+        return Model(counter, variables)
+    calibrated = counter.calibrate(jax.device_put(variables), job.examples, validation, config.seed)
+    return _judged(*calibrated, train, validation)
+
+
+def _judged(
+    model: Model, predictions: Sequence[Prediction], train: Dataset, validation: Dataset
+) -> Model:
+    """With its intervals, and its doubt if it has not shown skill."""
+    guess = round(statistics.fmean(sample.count or 0 for sample in train))
+    results = [
+        Result(sample, made, max(sample.shape), guess, model.counter.counts_fields)
+        for sample, made in zip(validation, predictions, strict=True)
+    ]
+    model = dataclasses.replace(model, doubt=doubt_of(results))
+    deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
+    if deviations is None:
+        log.warning("One validation image is too few for 90% intervals")
+        return model
+    calibration = Calibration(images=len(results), deviations=deviations)
+    return dataclasses.replace(model, calibration=calibration)
 
 
 class _Job:
     """What stays the same throughout a run."""
 
     def __init__(
-        self,
-        network: NetworkConfig,
-        config: TrainConfig,
-        train: Mapping[Sample, Fingerprint],
-        validation: Mapping[Sample, Fingerprint],
+        self, counter: Supervised, config: TrainConfig, train: Dataset, validation: Dataset
     ) -> None:
-        self.network, self.config, self.train = network, config, train
+        self.config, self.examples = config, counter.examples(train, config.augment)
         devices, backend = jax.device_count(), jax.default_backend()
         self.batch_size = devices * math.ceil(config.batch_size / devices)
         epoch = math.ceil(len(train) / self.batch_size)
@@ -118,12 +116,16 @@ class _Job:
             "Batches of %d on %d %s device(s), in %s",
             *(self.batch_size, devices, backend, dtype.__name__),
         )
-        self.step = make_step(make_loss(network, dtype), make_optimizer(config))
-        self.validation_loss = jax.jit(make_loss(network, jnp.float32))
-        self.validation = validation_batches(validation, network)
+        self.step = make_step(make_loss(counter, dtype), make_optimizer(config))
+        self.validation_loss = jax.jit(make_loss(counter, jnp.float32))
+        unchanged = counter.examples(validation, NO_AUGMENTATION)
+        self.validation = validation_batches(unchanged, counter.validation_examples)
 
     def share_done(self, progress: Progress) -> float:
         return progress.share_done(self.last_step, self.config.minutes)
+
+    def is_over(self, progress: Progress) -> bool:
+        return self.share_done(progress) >= 1 or progress.is_out_of_patience(self.config)
 
     def advance(
         self,
@@ -132,14 +134,15 @@ class _Job:
         monitor: Monitor,
         save: Callable[[Weights, Progress], None],
     ) -> tuple[Weights, Progress]:
-        config, names = self.config, np.array([*(s.name for s in self.train), "a generated plant"])
+        config = self.config
+        names = np.array([*(sample.name for sample in self.examples.samples), "a generated plant"])
         began = time.monotonic() - progress.seconds
         if config.validate_start and progress.step == 0:
             weights, progress = self.validate(weights, progress, monitor)
         weights = Weights(replicate(weights.state), replicate(weights.frozen), weights.best)
         unread: list[tuple[int, np.ndarray, Metrics, float]] = []
         with cluster.noting_sigterm() as sigterm, self.batches(progress.examples) as batches:
-            while self.share_done(progress) < 1 and not progress.is_out_of_patience(config):
+            while not self.is_over(progress):
                 with monitor.waiting_for_input():
                     indices, batch = next(batches)
                 rate = learning_rate(config, progress.step, self.share_done(progress))
@@ -172,9 +175,7 @@ class _Job:
 
     def batches(self, start: int) -> contextlib.closing[Any]:
         stream = training_batches(
-            self.train,
-            self.network,
-            self.config.augment,
+            self.examples,
             batch_size=self.batch_size // jax.process_count(),
             seed=self.config.seed,
             start=start,
@@ -193,11 +194,12 @@ class _Job:
         metrics = _finite(means, f"in the validation at step {progress.step}")
         (metrics["loss"],) = cluster.largest(metrics["loss"])  # hosts may round differently
         monitor.validated(progress.step, metrics)
-        if self.config.keep_last and 0 < self.share_done(progress) < 1:
+        loss, progress = metrics["loss"], progress.after_validation(metrics["loss"], self.config)
+        competes = self.config.checkpoint == "best" or not progress.step or self.is_over(progress)
+        if not competes or (progress.best_loss is not None and loss >= progress.best_loss):
             return weights, progress
-        if progress.is_beaten_by(metrics["loss"]):
-            weights = weights._replace(best=params)
-        return weights, progress.after_validation(metrics["loss"], self.config)
+        progress = progress._replace(best_step=progress.step, best_loss=loss)
+        return weights._replace(best=params), progress
 
 
 def _finite(metrics: Metrics, where: str) -> dict[str, float]:

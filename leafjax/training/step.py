@@ -4,33 +4,26 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import optax
 from jax.typing import DTypeLike
 
-from leafjax.models.convolution import WITH_EIGEN
-from leafjax.models.inputs import Batch
-from leafjax.models.network import NetworkConfig, Variables
-from leafjax.training.config import TrainConfig
+from leafjax.data.batch import Batch
+from leafjax.models.supervised import Supervised
+from leafjax.nn.backbones import Variables
+from leafjax.nn.convolution import WITH_EIGEN
+from leafjax.training.schedule import TrainConfig
 
 Metrics = dict[str, jax.Array]
 LossFunction = Callable[[Variables, Batch], tuple[jax.Array, Metrics]]
 """The mean loss of a batch, and named figures to watch."""
 
-_LAST_RATE_SHARE = 0.02
-
 
 class TrainState(NamedTuple):
     params: Any
     optimizer: optax.OptState
-
-
-def learning_rate(config: TrainConfig, step: int, share_done: float) -> float:
-    """The rate of a step, counted from 0, before any cuts on a plateau."""
-    rising = min(1, (step + 1) / (config.warmup_steps + 1))
-    falling = max(_LAST_RATE_SHARE, 1 - share_done) if config.decay else 1
-    return config.learning_rate * rising * falling
 
 
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
@@ -63,10 +56,14 @@ def _muon() -> optax.GradientTransformation:
     )
 
 
-def make_loss(network: NetworkConfig, dtype: DTypeLike) -> LossFunction:
+def make_loss(counter: Supervised, dtype: DTypeLike) -> LossFunction:
     def loss(variables: Variables, batch: Batch) -> tuple[jax.Array, Metrics]:
-        outputs = network.run(variables, batch, dtype)
-        terms = {f"{name}_loss": x.mean() for name, x in network.losses(outputs, batch).items()}
+        outputs: Any = counter.build(dtype).apply(variables, *counter.inputs(batch))
+        losses = counter.losses(outputs, batch)
+        # A term of another shape would be averaged all the same, and quietly weigh otherwise.
+        chex.assert_shape([outputs["count"], *losses.values()], batch.counts.shape)
+        chex.assert_type([outputs["count"], *losses.values()], jnp.float32)
+        terms = {f"{name}_loss": x.mean() for name, x in losses.items()}
         total = jnp.stack(list(terms.values())).sum()
         error = jnp.abs(outputs["count"] - batch.counts).mean()
         return total, terms | {"loss": total, "count_error": error}
@@ -86,6 +83,7 @@ def make_step(
         gradients, metrics = jax.lax.pmean(gradient(state.params), "devices")
         updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
         params = optax.apply_updates(state.params, optax.tree.scale(rate, updates))
+        chex.assert_trees_all_equal_shapes_and_dtypes(params, state.params)
         metrics |= {"gradient_norm": optax.tree.norm(gradients)}
         return TrainState(params, optimizer_state), metrics
 

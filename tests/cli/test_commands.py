@@ -16,7 +16,8 @@ import PIL.Image
 import pytest
 
 import leafjax
-from leafjax.cli import evaluate, train
+from leafjax.cli import evaluate_script as evaluate
+from leafjax.cli import train_script as train
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def config(tiny, tmp_path_factory):
     path = tmp_path_factory.mktemp("configs") / "tiny.py"
     texts = {name: tiny(name).model_dump_json() for name in ("drn", "msr")}
     path.write_text(
-        "from leafjax.experiments.config import Experiment\n"
+        "from leafjax.training.experiment import Experiment\n"
         f"get_config = lambda variant: Experiment.model_validate_json({texts!r}[variant or 'drn'])"
     )
     return f"--config={path}"

@@ -5,7 +5,7 @@ import PIL.Image
 import pytest
 
 import leafjax
-from leafjax.data.folders import read_samples
+from leafjax.data.loading import read_samples
 
 DOTS = {"a.png": [[10, 5], [20, 15]], "b.png": [[30, 10]]}
 

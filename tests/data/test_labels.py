@@ -11,10 +11,10 @@ import pytest
 
 import leafjax
 from leafjax import LeafjaxError
-from leafjax.data import predictions
-from leafjax.data.annotations import writers
-from leafjax.data.folders import read_samples
-from leafjax.data.names import name_matcher
+from leafjax.data.loading import read_samples
+from leafjax.io.annotations import writers
+from leafjax.io.names import name_matcher
+from leafjax.io.run_record import record_of
 
 PHOTO = object()
 PREDICTED = "image,count,low,high,detected,flag\na.png,9,8,10,9,\n"
@@ -261,9 +261,10 @@ def results(read, tmp_path):
     read({"a.png": PHOTO, "b.png": PHOTO, "c.png": PHOTO} | tables)
     record = {
         "program": "leafjax",
+        "task": "count",
         "files": list(tables),
         "tables": [hashlib.sha256(text.encode()).hexdigest() for text in tables.values()],
-        "predicted": predictions.record_of(tmp_path),
+        "predicted": record_of(tmp_path),
     }
     return lambda name, text: read({"run.json": record, name: text})
 

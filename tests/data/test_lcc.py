@@ -5,12 +5,10 @@ import PIL.Image
 import pytest
 
 from leafjax import LeafjaxError
-from leafjax.data.checks import check_samples
-from leafjax.data.folders import read_samples
-from leafjax.data.generated.rosettes import generate_rosette
-from leafjax.data.identity import Photos
-from leafjax.experiments.config import DataConfig
-from leafjax.experiments.dataset import load_dataset
+from leafjax.data.dataset import check_samples
+from leafjax.data.fingerprints import Photos
+from leafjax.data.loading import DataConfig, load_samples, read_samples
+from leafjax.synthetic.rosettes import generate_rosette
 
 
 def write_set(folder, *, parts=("centers", "table"), transposed=False, mode="L", width=96):
@@ -88,27 +86,30 @@ def test_the_tfds_builder_gives_the_readers_samples_and_notices_changes(tmp_path
     write_set(tmp_path / "A4", parts=("centers", "table", "fg"), transposed=True)
     write_set(tmp_path / "A5", parts=())
     config = DataConfig(path=str(tmp_path), builder=str(repository / "datasets" / "lcc.py"))
-    built, read = load_dataset(config), check_samples(read_samples(tmp_path))
-    assert list(built.values()) == list(read.values())
+    built, read = check_samples(load_samples(config)), check_samples(read_samples(tmp_path))
+    assert [sample.fingerprint for sample in built] == [sample.fingerprint for sample in read]
     for ours, theirs in zip(read, built, strict=True):
         for field in ("set_name", "count", "points", "plant", "plant_side"):
             np.testing.assert_equal(getattr(theirs, field), getattr(ours, field))
     assert [sample.split for sample in built] == ["train"] * 3 + ["test"] * 3
 
     (tmp_path / "A4" / "A4.csv").write_text("plant0003_rgb.png,99\n")
-    assert next(iter(load_dataset(config))).count == 99
+    assert load_samples(config)[0].count == 99
 
 
 @pytest.mark.real_data
 def test_the_official_a4_agrees_with_its_reduced_copy(real_data):
     reduced = check_samples(read_samples(real_data / "a4"))
-    by_name, known = {sample.name: sample for sample in reduced}, Photos(reduced.values())
+    by_name, known = (
+        {sample.name: sample for sample in reduced},
+        Photos(s.fingerprint for s in reduced),
+    )
     official = check_samples(read_samples(real_data / "lcc" / "training"))
     assert len(official) == 102
-    for sample, photo in official.items():
-        copy = by_name[known.original_of(photo).name]
+    for sample in official:
+        copy = by_name[known.original_of(sample.fingerprint).name]
         assert (sample.count, sample.plant) == (copy.count, copy.plant)
         gaps = np.linalg.norm(copy.points[:, None] - sample.points * 256 / 441, axis=-1)
         assert gaps.min(axis=1).max() < 3
     unseen = check_samples(read_samples(real_data / "lcc" / "testing"))
-    assert not any(map(known.original_of, unseen.values()))
+    assert not any(known.original_of(sample.fingerprint) for sample in unseen)

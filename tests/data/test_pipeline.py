@@ -8,12 +8,11 @@ import pytest
 from scipy import ndimage
 
 from leafjax.data.augment import AugmentConfig, augment
-from leafjax.data.checks import check_samples
-from leafjax.data.images import encode_png
+from leafjax.data.dataset import Sample, check_samples
+from leafjax.data.geometry import InputConfig, affine_between, warp
 from leafjax.data.pipeline import training_batches
-from leafjax.data.sample import Sample
-from leafjax.models.drn import DRNConfig
-from leafjax.models.inputs import InputConfig
+from leafjax.io.images import encode_png
+from leafjax.models.drn import DRNCounter
 
 ANY_TURN = AugmentConfig(rotation=math.pi, zoom=0.3, quarter_turns=True)
 
@@ -36,14 +35,6 @@ def test_points_move_with_their_pixels_and_stay_in_the_frame(seed):
     assert ((moved > -1e-9) & (moved < [100 + 1e-9, 60 + 1e-9])).all()
 
 
-def test_exposure_changes_the_light_within_its_bounds_and_does_not_wrap():
-    config, rng = AugmentConfig(warped_share=0, flips=False, exposure=0.2), np.random.default_rng(0)
-    image = np.array([[[100] * 3, [255] * 3]], np.uint8)
-    lit = np.array([augment(image, np.zeros((0, 2)), config, rng)[0][0] for _ in range(50)])
-    assert 75 <= lit[:, 0].min() < 90 and 110 < lit[:, 0].max() <= 125
-    assert (lit[:, 1] > lit[:, 0]).all()
-
-
 def test_unwarped_squares_take_all_eight_exact_symmetries():
     config, rng = AugmentConfig(warped_share=0, quarter_turns=True), np.random.default_rng(0)
     image, seen = red_spot((40, 40), 8, 14), set()
@@ -63,14 +54,14 @@ def batches():
         Sample(str(i), encode_png(red_spot(shape, 40, 30, 8)), "set", 2, point if i else None)
         for i, shape in enumerate(shapes)
     ]
-    photos, size = (
+    photos, counter = (
         check_samples(samples),
-        DRNConfig(input=InputConfig(short_side=64, long_side=128)),
+        DRNCounter(input=InputConfig(short_side=64, long_side=128)),
     )
 
     def take(number, seed=0, start=0, batch_size=2):
         stream = training_batches(
-            photos, size, ANY_TURN, batch_size=batch_size, seed=seed, start=start
+            counter.examples(photos, ANY_TURN), batch_size=batch_size, seed=seed, start=start
         )
         return list(itertools.islice(stream, number))
 
@@ -104,3 +95,18 @@ def test_mixed_sizes_share_one_shape_and_keep_their_points(batches):
             batch.images[batch.dotted], batch.points[batch.dotted], strict=True
         ):
             np.testing.assert_allclose(points[0], spot_centre(image), atol=0.5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_warp_is_scipys_with_the_origin_at_the_corner(seed):
+    rng = np.random.default_rng(seed)
+    image = ndimage.gaussian_filter(rng.normal(size=(40, 50)), 2).astype(np.float32)
+    affine = affine_between(
+        np.array([25, 20]), np.array([10, 15]), np.eye(2) + rng.normal(0, 0.2, (2, 2))
+    )
+    middles = np.indices((20, 30))[::-1].reshape(2, -1).T + 0.5
+    sources = np.linalg.solve(affine[:, :2], (middles - affine[None, :, 2]).T) - 0.5
+    expected = ndimage.map_coordinates(image, sources[::-1], order=1, mode="nearest")
+    np.testing.assert_allclose(
+        warp(image, affine, (20, 30), border="edge").ravel(), expected, atol=3e-3
+    )

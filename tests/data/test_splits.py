@@ -2,18 +2,19 @@ import numpy as np
 import pytest
 
 from leafjax import LeafjaxError
-from leafjax.data.generated.rosettes import generate_rosette
-from leafjax.data.identity import Photos, fingerprint
-from leafjax.data.sample import Sample
+from leafjax.data.dataset import CheckedSample
+from leafjax.data.fingerprints import Photos, fingerprint
 from leafjax.data.splits import SplitConfig, assign_folds, make_split
+from leafjax.synthetic.rosettes import generate_rosette
 
 
 def dataset(number, set_name=lambda i: "A", picture=lambda i: i, **columns):
-    photos = {}
+    photos = []
     for i in range(number):
         values = {name: column(i) for name, column in columns.items()}
         pixels = np.random.default_rng(picture(i)).integers(256, size=(8, 8, 3), dtype=np.uint8)
-        photos[Sample(f"{i}.png", b"", set_name(i), 1, **values)] = fingerprint(f"{i}.png", pixels)
+        values["fingerprint"] = fingerprint(f"{i}.png", pixels)
+        photos.append(CheckedSample(f"{i}.png", b"", set_name(i), 1, **values))
     return photos
 
 

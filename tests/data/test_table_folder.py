@@ -5,8 +5,8 @@ import PIL.Image
 import pytest
 
 from leafjax import LeafjaxError
-from leafjax.data.checks import check_samples
-from leafjax.data.folders import read_samples
+from leafjax.data.dataset import check_samples
+from leafjax.data.loading import read_samples
 
 
 @pytest.fixture

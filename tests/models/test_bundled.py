@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import leafjax
-from leafjax.data.folders import read_samples
-from leafjax.data.generated.rosettes import generate_rosette, generate_scene
-from leafjax.data.images import read_image
+from leafjax.data.loading import read_samples
+from leafjax.io.images import read_image
 from leafjax.models.folder import BUNDLED
+from leafjax.synthetic.rosettes import generate_rosette, generate_scene
 
 
 @pytest.fixture(scope="module")

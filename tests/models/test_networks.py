@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from leafjax.experiments.config import preset
-from leafjax.models.inputs import Batch
+from leafjax.data.batch import Batch
+from leafjax.models.counter import COUNTERS
 from leafjax.models.msr import LOG_VARIANCE_BOUND
 from leafjax.ops.fusion import FUSIONS
 from leafjax.ops.heatmaps import smooth_nms
@@ -16,11 +16,11 @@ WHOLE = np.array([[64, 80]] * 2)
 
 def apply(model, images=IMAGES, extents=WHOLE, dtype=jnp.float32):
     with jax.default_matmul_precision("highest"):
-        return jax.jit(model.config.build(dtype).apply)(model.variables, images, extents)
+        return jax.jit(model.counter.build(dtype).apply)(model.variables, images, extents)
 
 
 def paper_shapes(name):
-    config = preset(name).model
+    config = COUNTERS[name]()
     variables = jax.eval_shape(config.init, jax.random.key(0))
     inputs = jax.ShapeDtypeStruct((1, 800, 800, 3), jnp.uint8), np.array([[800, 800]])
     return variables["params"], jax.eval_shape(config.build().apply, variables, *inputs)
@@ -123,3 +123,8 @@ def test_equation_6_of_blank_maps_by_hand(changes, energy, tiny):
     losses = tiny(model__count_weight=1, **changes).model.losses(outputs, batch)
     np.testing.assert_allclose(losses["heatmap"], [0.9 * 0.5 * energy, 0], rtol=1e-5)
     np.testing.assert_allclose(losses["count"], [2, 0.5])
+
+
+def test_float_images_are_refused_and_not_taken_for_black_ones(tiny, random_model):
+    with pytest.raises(AssertionError, match=r"float32.*uint8"):
+        apply(random_model(tiny().model), IMAGES.astype(np.float32) / 255)

@@ -1,10 +1,11 @@
 import jax.numpy as jnp
 import numpy as np
-import plain_autocount
 import pytest
 from scipy import stats
 
 from leafjax.ops.wasserstein import fit_gamma, fit_normal, size_distances, size_losses, wasserstein
+
+import plain_autocount
 
 
 def padded(values):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import leafjax
-from leafjax.counting.flags import POSITION_DOUBTS
-from leafjax.series.trays import find_turn
+from leafjax.models.flags import POSITION_DOUBTS
+from leafjax.series.tray_turns import find_turn
 
 
 def tray(seed, shape=(4, 5), noise=0.6):

@@ -10,12 +10,11 @@ from tensorboardX.proto.event_pb2 import Event
 
 from leafjax import LeafjaxError, predict
 from leafjax.data import pipeline
-from leafjax.experiments.config import preset
-from leafjax.experiments.runs import training_data
 from leafjax.models.folder import load_model
 from leafjax.training import loop
-from leafjax.training.config import TrainConfig
-from leafjax.training.progress import Progress
+from leafjax.training.experiment import load_config
+from leafjax.training.runs import training_data
+from leafjax.training.schedule import Progress, TrainConfig
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +25,7 @@ def photos(tiny):
 @pytest.fixture(scope="module")
 def fit(photos):
     def fit(experiment, folder, photos=photos):
-        samples = list(photos)
-        train, validation = ({s: photos[s] for s in part} for part in (samples[4:], samples[:4]))
-        return loop.fit(experiment.model, experiment.train, train, validation, folder)
+        return loop.fit(experiment.model, experiment.train, photos[4:], photos[:4], folder)
 
     return fit
 
@@ -106,9 +103,19 @@ def test_keeping_the_last_weights_passes_over_better_validations_before(
     rising, finite = iter(range(1, 99)), loop._finite
     monkeypatch.setattr(loop, "_finite", lambda *given: finite(*given) | {"loss": next(rising)})
     with caplog.at_level(logging.INFO, "leafjax"):
-        fit(tiny(train__steps=6, train__keep_last=True), tmp_path)
+        fit(tiny(train__steps=6, train__checkpoint="last"), tmp_path)
     assert "Step 2: validation" in caplog.text
     assert "Best: step 6," in caplog.text
+
+
+def test_early_stopping_holds_whichever_checkpoint_is_kept(
+    tiny, fit, tmp_path, monkeypatch, caplog
+):
+    rising, finite = iter(range(1, 999)), loop._finite
+    monkeypatch.setattr(loop, "_finite", lambda *given: finite(*given) | {"loss": next(rising)})
+    with caplog.at_level(logging.INFO, "leafjax"):
+        fit(tiny(train__steps=100, train__checkpoint="last", train__patience=2), tmp_path)
+    assert "Stopped early" in caplog.text and "Best: step 6," in caplog.text
 
 
 def test_a_plateau_halves_the_rate():
@@ -135,13 +142,12 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(
     chex.assert_trees_all_equal(mended.variables, unbroken.variables)
 
 
-def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(fit, photos, tmp_path):
+def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(
+    fit, photos, tmp_path, repository
+):
     # Labelled by a rule that the starting model does not know.
-    undotted = {
-        dataclasses.replace(sample, points=None, count=sample.count + 6): photo
-        for sample, photo in photos.items()
-    }
-    experiment = preset("fused", "cpu").override(
+    undotted = [dataclasses.replace(s, points=None, count=s.count + 6) for s in photos]
+    experiment = load_config(f"{repository}/configs/fused.py:cpu").override(
         {"train.steps": 50, "train.warmup_steps": 5, "train.batch_size": 4}
     )
     before = load_model(experiment.train.start).variables["params"]
@@ -156,7 +162,7 @@ def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(fit,
 
 
 def test_counts_alone_train_msr_but_not_drn(tiny, fit, photos, tmp_path, caplog):
-    undotted = {dataclasses.replace(sample, points=None): photo for sample, photo in photos.items()}
+    undotted = [dataclasses.replace(sample, points=None) for sample in photos]
     with caplog.at_level(logging.INFO):
         fit(tiny("msr", train__steps=2), tmp_path / "msr", undotted)
     assert "Best: step 2" in caplog.text

@@ -6,10 +6,11 @@ import optax
 import pytest
 
 from leafjax.data.pipeline import training_batches
-from leafjax.experiments.runs import training_data
-from leafjax.training.config import TrainConfig
+from leafjax.models.drn import DRNCounter
+from leafjax.training.runs import training_data
+from leafjax.training.schedule import TrainConfig, learning_rate
 from leafjax.training.start import first_weights
-from leafjax.training.step import learning_rate, make_loss, make_optimizer, make_step, shard
+from leafjax.training.step import make_loss, make_optimizer, make_step, shard
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,7 @@ def step_once(tiny, random_model):
     def step_once(experiment, devices=1, dtype=jnp.float32):
         network, config = experiment.model, experiment.train
         photos = training_data(experiment)
-        stream = training_batches(photos, network, config.augment, batch_size=4, seed=0)
+        stream = training_batches(network.examples(photos, config.augment), batch_size=4, seed=0)
         _, batch = next(iter(stream))
         before = random_model(network).variables
         state = first_weights(before, config).state
@@ -61,3 +62,10 @@ def test_the_schedule_by_hand():
     rates = [learning_rate(config, step, step / 100) for step in (0, 3, 50, 99)]
     assert rates == pytest.approx([0.5, 1.94, 1, 0.04])
     assert learning_rate(TrainConfig(), 99, 0.99) == 1e-5
+
+
+def test_a_loss_term_that_is_not_one_for_each_image_is_refused(tiny, step_once, monkeypatch):
+    losses = DRNCounter.losses
+    monkeypatch.setattr(DRNCounter, "losses", lambda *given: {"sum": losses(*given)["count"].sum()})
+    with pytest.raises(AssertionError, match=r"has shape \(\) but expected \(4,?\)"):
+        step_once(tiny())

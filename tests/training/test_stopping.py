@@ -40,7 +40,7 @@ def job(tiny, repository, tmp_path):
     (tmp_path / "config.py").write_text(
         # Where the tests are a shell's background job, their children ignore Ctrl-C.
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from leafjax.experiments.config import Experiment\n"
+        "from leafjax.training.experiment import Experiment\n"
         f"get_config = lambda _: Experiment.model_validate_json({experiment.model_dump_json()!r})"
     )
     with subprocess.Popen(

@@ -1,0 +1,10 @@
+from .api.autocount import autocount as autocount
+from .api.convert import convert as convert
+from .api.count import count as count
+from .api.evaluate import evaluate as evaluate
+from .api.growth import growth as growth
+from .api.train import train as train
+from .errors import LeafjaxError as LeafjaxError
+from .models.folder import load_model as load_model
+from .models.predict import predict as predict
+from .synthetic.rosettes import write_rosettes as write_rosettes

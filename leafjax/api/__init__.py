@@ -1,0 +1,1 @@
+"""One file for each public function, from files in to files out."""

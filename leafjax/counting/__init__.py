@@ -1,1 +1,0 @@
-"""From images to counts and centres with a trained model."""

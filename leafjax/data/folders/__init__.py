@@ -1,0 +1,1 @@
+"""The layouts of labelled folders, each read into samples."""

@@ -1,0 +1,1 @@
+"""Scores of predictions against the truth, the evaluator, and the challenge's submission."""

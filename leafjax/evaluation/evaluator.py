@@ -1,0 +1,90 @@
+"""The one evaluator: each labelled image is scored by the models that have not seen it."""
+
+import dataclasses
+import logging
+import statistics
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+from leafjax.data.dataset import CheckedSample, Dataset, Sample
+from leafjax.data.fingerprints import Photos
+from leafjax.errors import LeafjaxError
+from leafjax.evaluation.metrics import Result, score
+from leafjax.iteration import grouped
+from leafjax.models.counter import Model
+from leafjax.models.predict import predict_samples
+from leafjax.models.prediction import Prediction
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Run:
+    """A model, and what is known of its training."""
+
+    name: str
+    model: Model
+    seen: Photos
+    """All photos of its data that it did not hold out."""
+    mean_count: float
+    """Of the training images: the guess that any model has to beat."""
+    only_class: str | None = None
+
+    def unseen(self, dataset: Dataset) -> Dataset:
+        return [sample for sample in dataset if not self.seen.original_of(sample.fingerprint)]
+
+
+class Evaluation(NamedTuple):
+    results: list[Result]
+    metrics: dict[str, Any]
+
+
+def evaluate_runs(
+    runs: Sequence[Run], dataset: Dataset, *, include_seen: bool = False
+) -> Evaluation:
+    by_run = {run: _predict(run, dataset if include_seen else run.unseen(dataset)) for run in runs}
+
+    def result(sample: CheckedSample, own: Sequence[Run]) -> Result:
+        made = _average([by_run[run][sample] for run in own])
+        guess = round(statistics.fmean(run.mean_count for run in own))
+        return Result(sample, made, max(sample.shape), guess, own[0].model.counter.counts_fields)
+
+    judges = {sample: [run for run in runs if sample in by_run[run]] for sample in dataset}
+    if not (results := [result(sample, own) for sample, own in judges.items() if own]):
+        raise LeafjaxError(
+            f"All {len(dataset)} images were used in training. Hold some out (a split column, or "
+            "train.py's --fold=K), give other data, or pass --include-seen."
+        )
+    if len(results) < len(dataset):
+        log.info("Left out %d images that were used in training", len(dataset) - len(results))
+    sets = grouped((result.sample.set_name, result) for result in results)
+    parts = {
+        "includes_seen_images": include_seen,
+        "doubt": next(filter(None, (run.model.doubt for run in runs)), None),
+        "sets": {name: score(sets[name]) for name in sorted(sets)},
+        "runs": {
+            run.name: score([result(sample, [run]) for sample in samples])
+            for run, samples in by_run.items()
+            if samples
+        },
+    }
+    return Evaluation(results, score(results) | parts)
+
+
+def mean_counts(runs: Sequence[Run], dataset: Dataset) -> dict[Sample, int]:
+    by_run = [_predict(run, dataset) for run in runs]
+    return {sample: _average([each[sample] for each in by_run]).count for sample in dataset}
+
+
+def _predict(run: Run, samples: Dataset) -> dict[CheckedSample, Prediction]:
+    bar = tqdm(samples, desc=run.name, unit="image", disable=None, leave=False)
+    pairs = zip(bar, predict_samples(run.model, samples), strict=True)
+    return {sample: dataclasses.replace(made, labels=None) for sample, made in pairs}
+
+
+def _average(predictions: Sequence[Prediction]) -> Prediction:
+    """The mean count, with the first run's centres."""
+    estimate = statistics.fmean(prediction.estimate for prediction in predictions)
+    return dataclasses.replace(predictions[0], estimate=estimate)

@@ -1,1 +1,0 @@
-"""Whole research jobs: a config, its data, and the workdir that holds its runs."""

@@ -1,0 +1,1 @@
+"""Georeferenced files. All but `ground` need the geo extra."""

@@ -1,0 +1,71 @@
+"""Label images, and the centres and plant sizes that they give."""
+
+import io
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import scipy  # loads its parts when they are first used
+from jaxtyping import Bool
+
+from leafjax.io.arrays import Labels, Points
+from leafjax.io.images import JPEG_SUFFIXES, open_upright
+
+_MOST_COLOURS = 2000
+
+
+def read_labels(path: Path) -> Labels:
+    """One value for each palette index, grey level or colour. Black and clear are background."""
+    picture = open_upright(path)
+    if len(picture.getbands()) == 1:
+        return np.asarray(picture).astype(np.int32)
+    red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA"), np.int32), -1, 0)
+    return (red << 16 | green << 8 | blue) * (alpha > 0)
+
+
+def read_instances(path: Path) -> Labels:
+    """As `read_labels`, but in a mask of one colour each blob is an object."""
+    if path.suffix.lower() in JPEG_SUFFIXES:
+        raise ValueError("a JPEG cannot be a mask")
+    labels = read_labels(path)
+    values = np.unique(labels[labels > 0])
+    if len(values) > _MOST_COLOURS and labels.max() >= 2**16:
+        raise ValueError("it has too many colours to be a mask")
+    return scipy.ndimage.label(labels, np.ones((3, 3)))[0] if len(values) == 1 else labels
+
+
+def encode_labels(labels: Labels, shape: tuple[int, ...]) -> tuple[str, bytes]:
+    """The suffix and content of a file at the photo's size: PNG, or TIFF if 16 bits are too few."""
+    dtype, suffix, kind = (
+        (np.uint16, "png", "PNG") if labels.max() < 2**16 else (np.int32, "tif", "TIFF")
+    )
+    full = cv2.resize(labels.astype(dtype), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    file = io.BytesIO()
+    PIL.Image.fromarray(full).save(file, kind, compress_level=1)
+    return suffix, file.getvalue()
+
+
+def read_marks(path: Path) -> Bool[np.ndarray, "height width"]:
+    """The pixels of a centre image that differ from its background, in whatever colours."""
+    colours = np.asarray(open_upright(path).convert("RGBA")).view(np.uint32)[..., 0]
+    return colours != np.median(colours)
+
+
+def centres_of_labels(labels: Labels) -> Points:
+    rows, columns = np.nonzero(labels)
+    _, leaf, areas = np.unique(labels[rows, columns], return_inverse=True, return_counts=True)
+    sums = np.stack([np.bincount(leaf, columns), np.bincount(leaf, rows)], axis=-1)
+    return sums / areas[:, None] + 0.5
+
+
+def centres_of_marks(marks: Bool[np.ndarray, "height width"], count: int | None) -> Points:
+    """One point for each blob, or for each pixel if the count shows that dots merely touch."""
+    if marks.sum() == count:
+        return np.argwhere(marks)[:, ::-1] + 0.5
+    return centres_of_labels(scipy.ndimage.label(marks, np.ones((3, 3)))[0])
+
+
+def longer_side(labels: Labels) -> float | None:
+    """The longer side of the box around all that is labelled."""
+    return float(np.ptp(np.argwhere(labels), axis=0).max() + 1) if labels.any() else None

@@ -1,0 +1,1 @@
+"""Long jobs that join models, results folders and reports, for the public functions to call."""

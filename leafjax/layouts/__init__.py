@@ -1,0 +1,1 @@
+"""Which region of an image is which plant or plot."""

@@ -1,0 +1,1 @@
+"""A tray's grid of pots, and the plant in each."""

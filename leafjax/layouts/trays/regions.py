@@ -1,0 +1,66 @@
+"""The layout of a tray as a user states it."""
+
+import collections
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from leafjax.errors import LeafjaxError
+from leafjax.io.tables import read_table
+
+MOST_POTS = 2500
+_BOX = ("x", "y", "width", "height")
+
+
+class Region(NamedTuple):
+    row: int
+    col: int
+    x: float
+    y: float
+    """With `x`, the top-left corner."""
+    width: float
+    height: float
+
+
+class Layout(NamedTuple):
+    """With neither a grid nor regions, the layout is found from the photo."""
+
+    grid: tuple[int, int] | None = None
+    """(rows, columns)"""
+    regions: tuple[Region, ...] = ()
+
+
+def read_layout(tray: bool | str | Path | tuple[int, int]) -> Layout:
+    """From True, a grid such as (4, 5) or "4x5", or the path of a table of regions."""
+    if tray is True:
+        return Layout()
+    text = "x".join(map(str, tray)) if isinstance(tray, tuple | list) else str(tray)
+    if match := re.fullmatch(r"\s*(\d+)\s*[xX\u00d7*]\s*(\d+)\s*", text):
+        rows, columns = int(match[1]), int(match[2])
+        if not 0 < rows * columns <= MOST_POTS:
+            raise LeafjaxError(f"A tray has from 1 to {MOST_POTS:,} pots, not {text}.")
+        return Layout((rows, columns))
+    if not Path(text).is_file():
+        raise LeafjaxError(f"The tray {text} is neither a grid such as 4x5 nor a file of regions.")
+    return Layout(regions=_read_regions(Path(text)))
+
+
+def _read_regions(path: Path) -> tuple[Region, ...]:
+    regions: dict[tuple[int, int], Region] = {}
+    in_line = collections.Counter[int]()
+    for row in read_table(path, _BOX):
+        box = []
+        for name in _BOX:
+            if (value := row.number(name)) is None or (name in _BOX[2:] and value <= 0):
+                raise row.fault(name, "is missing or too small")
+            box.append(value)
+        line, column = row.whole_number("row"), row.whole_number("col")
+        line = 1 if line is None else line
+        in_line[line] += 1
+        place = line, in_line[line] if column is None else column
+        if place in regions:
+            raise row.fault("col", f"is in row {place[0]} twice")
+        regions[place] = Region(*place, *box)
+    if not 0 < len(regions) <= MOST_POTS:
+        raise LeafjaxError(f"{path} must list from 1 to {MOST_POTS:,} regions.")
+    return tuple(regions.values())

@@ -1,0 +1,155 @@
+"""The interface of every counter, the table of all, and a counter with its weights."""
+
+import abc
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, Self
+
+import jax
+import pydantic
+
+from leafjax.data.dataset import Dataset
+from leafjax.data.geometry import Circle
+from leafjax.errors import LeafjaxError
+from leafjax.io.arrays import Image
+from leafjax.models import flags
+from leafjax.models.calibration import Calibration
+from leafjax.models.prediction import Prediction
+from leafjax.models.tiles import Tiling
+from leafjax.nn.backbones import Variables
+from leafjax.settings import Registry, Settings
+
+Outputs = dict[str, jax.Array]
+"""A network's named results, each with a batch axis."""
+Readers = Sequence[Callable[[], Image]]
+
+
+class Counter(Settings, frozen=True):
+    """The settings of a way to count, and the pure functions that they determine.
+
+    A counter learns either from labels (`Supervised`) or from images alone (`LabelFree`).
+    """
+
+    name: str
+    thresholds: Settings = Settings()
+    """All that turns the network's outputs into decisions. Calibration may fit some of it."""
+
+    counts_fields: ClassVar[bool] = False
+    """Whether its images hold many organs or plants, and not one plant's leaves."""
+
+    @abc.abstractmethod
+    def init(self, key: jax.Array) -> Variables: ...
+
+    @abc.abstractmethod
+    def predict(self, variables: Variables, images: Sequence[Image]) -> list[Prediction]:
+        """For a batch of images of any sizes. `Model.predict` adds the intervals."""
+
+    @property
+    def ground_resolution(self) -> float | None:
+        """Millimetres of ground to a pixel in the photos that it is made for."""
+        return None
+
+    def zoomed(self, factor: float) -> Self:
+        """The counter for photos that need enlarging by this factor to match its own."""
+        raise LeafjaxError("This model cannot be rescaled.")
+
+    def tiling(self, variables: Variables) -> Tiling | None:
+        """How it counts an orthomosaic, if it can."""
+        return None
+
+    def plant_search(self, variables: Variables) -> "PlantSearch | None":
+        """How it finds the plants of a tray, if it can."""
+        return None
+
+    def recipe(self, train: Dataset, validation: Dataset, *, is_new: bool) -> dict[str, Any] | None:
+        """The settings with which `leafjax train` trains it anew or fine-tunes it, if it can."""
+        return None
+
+    def with_thresholds(self, **changes: Any) -> Self:
+        return self.model_copy(update={"thresholds": self.thresholds.override(changes)})
+
+    def uncalibrated(self) -> Self:
+        return self.model_copy(update={"thresholds": type(self.thresholds)()})
+
+
+class LabelFree(Counter, frozen=True):
+    @abc.abstractmethod
+    def fit(self, images: Readers) -> "Model": ...
+
+
+class FoundPlant(NamedTuple):
+    circle: Circle
+    score: float
+    prediction: Prediction
+
+
+class PlantSearch(Protocol):
+    def main_plants(self, images: Sequence[Image]) -> list[Circle]:
+        """The plant that each image is most likely of."""
+
+    def all_plants(self, image: Image, most: int) -> list[FoundPlant]:
+        """Surest first."""
+
+    def overlooked(
+        self, image: Image, boxes: Sequence[Sequence[float]], known: Sequence[FoundPlant]
+    ) -> list[list[FoundPlant]]:
+        """What a closer look finds in each (x, y, width, height), apart from known plants."""
+
+    def of_pot(self, image: Image, plants: Sequence[FoundPlant]) -> Prediction:
+        """The count of a pot that holds these plants, or none."""
+
+    def is_rival(self, other: Circle, main: Circle) -> bool:
+        """Whether a second plant is large enough to be worth a flag."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """A trained counter."""
+
+    counter: Counter
+    variables: Variables = dataclasses.field(repr=False)
+    calibration: Calibration | None = None
+    counts: str = "what its training labels counted"
+    """What the model takes for one object, for the report."""
+    doubt: str | None = None
+    """Why its validation does not prove that it can count, if it does not."""
+
+    def predict(self, images: Sequence[Image]) -> list[Prediction]:
+        return list(map(self.calibrated, self.counter.predict(self.variables, images)))
+
+    def calibrated(self, made: Prediction) -> Prediction:
+        """With its interval, and the flags that the model's validation calls for."""
+        if not math.isfinite(made.estimate):
+            raise LeafjaxError("The model gives a count that is not finite.")
+        raised, low, high = list(made.flags), None, None
+        if self.doubt and not made.withheld:
+            raised.append(flags.UNPROVEN)
+        if made.count == 0 and not (made.withheld or self.counter.counts_fields):
+            raised.append(flags.NO_PLANT)
+        if self.calibration and not made.withheld:
+            low, high = self.calibration.interval(made.estimate, made.deviation)
+            if self.calibration.is_wide(made.count, low, high):
+                raised.append(flags.UNCERTAIN)
+        return dataclasses.replace(made, low=low, high=high, flags=flags.by_gravity(raised))
+
+    def scaled(self, resolution: float | None, zoom: float | None = None) -> "Model":
+        """For photos that need this `zoom`, or else that have so many millimetres to a pixel."""
+        if zoom is None and resolution and self.counter.ground_resolution:
+            zoom = resolution / self.counter.ground_resolution
+        counter = self.counter if zoom is None else self.counter.zoomed(zoom)
+        return dataclasses.replace(self, counter=counter)
+
+
+COUNTERS = Registry[Counter](
+    "counter",
+    {
+        "fused": "leafjax.models.rosette.counter:FusedCounter",
+        "field": "leafjax.models.field.counter:FieldCounter",
+        "autocount": "leafjax.models.autocount.counter:AutoCount",
+        "drn": "leafjax.models.drn:DRNCounter",
+        "msr": "leafjax.models.msr:MSRCounter",
+        "baseline": "leafjax.models.baseline:BaselineCounter",
+    },
+)
+AnyCounter = Annotated[pydantic.SerializeAsAny[Counter], pydantic.BeforeValidator(COUNTERS.parse)]

@@ -1,0 +1,55 @@
+"""A density map and a heat map of a tile."""
+
+from typing import Any
+
+import chex
+import flax.linen as nn
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, UInt8
+
+from leafjax.io.arrays import OUTSIDE
+from leafjax.models.counter import Outputs
+from leafjax.nn.backbones import Backbone
+from leafjax.nn.fpn import Decoder
+from leafjax.nn.inputs import Pyramid, whole_mask
+
+STRIDE = 4
+
+
+class DensityNetwork(nn.Module):
+    encoder: Backbone
+    width: int
+    places_points: bool
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(
+        self, images: UInt8[Array, "batch height width 3"], extents: Any = None
+    ) -> Outputs:
+        chex.assert_is_divisible(images.shape[1], STRIDE)
+        chex.assert_is_divisible(images.shape[2], STRIDE)
+        stages = self.encoder.build(self.dtype, "backbone")(images, whole_mask(images))
+        density, logits = Head(self.width, self.places_points, self.dtype, name="head")(stages)
+        if not self.places_points:
+            # With no dots to pin it down, part of the count would end up in the padding.
+            inside = (images != jnp.array([[[OUTSIDE]]])).any(axis=-1, keepdims=True)
+            density *= nn.avg_pool(inside.astype(float), (STRIDE, STRIDE), (STRIDE, STRIDE))[..., 0]
+        return {"count": density.sum(axis=(1, 2)), "density": density, "heatmap_logits": logits}
+
+
+class Head(nn.Module):
+    """The density map counts. The heat map only serves as a second training signal."""
+
+    width: int
+    places_points: bool
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, stages: Pyramid) -> tuple[Array, Array]:
+        x = Decoder(self.width, self.dtype, name="decoder")(stages)[2]
+        x = nn.relu(nn.Conv(self.width // 2, (3, 3), dtype=self.dtype, name="fine")(x))
+        # From zeros, the weak signal of a count alone would hardly reach the layers before.
+        start = nn.initializers.normal(0 if self.places_points else 0.1)
+        x = 3 * nn.Conv(2, (1, 1), kernel_init=start, name="maps")(x)
+        return nn.softplus(x[..., 0] - 5), x[..., 1] - 3

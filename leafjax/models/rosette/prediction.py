@@ -1,0 +1,213 @@
+"""Counting with the fused counter: find the plant, zoom to it, and count."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from leafjax.data.geometry import (
+    Affine,
+    Circle,
+    InputConfig,
+    affine_between,
+    moved,
+    plant_around,
+    resize,
+)
+from leafjax.io.arrays import OUTSIDE, Image
+from leafjax.iteration import in_chunks
+from leafjax.models import flags
+from leafjax.models.counter import FoundPlant
+from leafjax.models.inference import Steps, batch_size, run_together
+from leafjax.models.peaks import find_peaks
+from leafjax.models.prediction import Heatmap, Prediction
+from leafjax.models.rosette.closeups import CloseUpConfig, closeup_of, from_closeup, view_of
+from leafjax.models.rosette.module import FINDER_STRIDE, HEATMAP_STRIDE, Fused
+from leafjax.models.rosette.thresholds import Thresholds
+from leafjax.nn.backbones import Variables
+
+T = TypeVar("T")
+
+_WANTED = ("plant_logits", "log_radius", "count", "deviation", "heatmap", "novelty")
+_MOST_RIVALS_CHECKED = 3
+_TRAY_THUMBNAIL_SIDES = (192, 448, 1024)
+"""The finder knows radii of about 3 to 60 pixels, so seedlings and grown plants need their own."""
+_FINDER_RADII = (2.5, 60.0)
+
+
+class Detection(NamedTuple):
+    """A place that the finder takes for a plant."""
+
+    circle: Circle
+    score: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Search:
+    module: Fused
+    variables: Variables
+    thumbnail_side: int
+    closeup: CloseUpConfig
+    thresholds: Thresholds
+
+    def count_photos(self, images: Sequence[Image]) -> list[Prediction]:
+        """The leaves of the plant that each photo is of."""
+        return list(map(self._decided, self._run(map(self._count_photo, images))))
+
+    def main_plants(self, images: Sequence[Image]) -> list[Circle]:
+        return [ranked[0].circle for ranked in self._run(map(self._ranked, images))]
+
+    def all_plants(self, image: Image, most: int) -> list[FoundPlant]:
+        longest, limits, seen = max(image.shape), self.thresholds, []
+        for side in _TRAY_THUMBNAIL_SIDES:
+            if side == _TRAY_THUMBNAIL_SIDES[0] or side < 1.5 * longest:
+                low, high = (radius * longest / side for radius in _FINDER_RADII)
+                (found,) = self._run([self._detect(image, side)])
+                seen += [each for each in found if low < each.circle.radius < high]
+        kept: list[Detection] = []
+        for new, score in sorted(seen, key=lambda detection: -detection.score):
+            gaps = (_distance(new, old) / max(old.radius, new.radius) for old, _ in kept)
+            if score > limits.likely_plant and all(gap > limits.same_plant_in_tray for gap in gaps):
+                kept.append(Detection(new, score))
+        plants = in_chunks(self._run, (self._count(image, d) for d in kept[:most]), batch_size())
+        sure = (plant for plant in plants if _evidence(plant) >= limits.strong_evidence)
+        return [plant._replace(prediction=plant.prediction.without_maps()) for plant in sure]
+
+    def overlooked(
+        self, image: Image, boxes: Sequence[Sequence[float]], known: Sequence[FoundPlant]
+    ) -> list[list[FoundPlant]]:
+        def search(x: float, y: float, width: float, height: float) -> Steps[list[FoundPlant]]:
+            left, top, right, bottom = (max(0, int(edge)) for edge in (x, y, x + width, y + height))
+            if not (pot := image[top:bottom, left:right]).size:
+                return []
+            (inside, score), *_ = yield from self._ranked(pot)
+            circle = inside._replace(x=inside.x + left, y=inside.y + top)
+            if any(_distance(circle, other) < other.radius for other, *_ in known):
+                return []  # a neighbour's leaves
+            plant = yield from self._count(image, Detection(circle, score))
+            return [plant] if _evidence(plant) >= self.thresholds.least_evidence else []
+
+        return self._run(search(*box) for box in boxes)
+
+    def of_pot(self, image: Image, plants: Sequence[FoundPlant]) -> Prediction:
+        if not plants:
+            return self._decided(Prediction(0.0, np.zeros((0, 2)), np.zeros(0), deviation=0.0))
+        main = max(plants, key=lambda each: each.score * each.circle.radius)
+        has_rival = any(self.is_rival(p.circle, main.circle) for p in plants if p is not main)
+        return self._decided(self._flagged(main, image, has_rival=has_rival))
+
+    def is_rival(self, other: Circle, main: Circle) -> bool:
+        return other.radius > self.thresholds.least_rival_size * main.radius
+
+    def _run(self, tasks: Iterable[Steps[T]]) -> list[T]:
+        return run_together(self.module, self.variables, list(tasks), _WANTED)
+
+    def _count_photo(self, image: Image) -> Steps[Prediction]:
+        limits, looks = self.thresholds, []
+        for zoom, least in (1, limits.least_evidence), (limits.closer_look, limits.strong_evidence):
+            main, *rivals = yield from self._ranked(image, zoom)
+            plant = yield from self._count(image, main)
+            if _evidence(plant) >= least:
+                for rival in rivals[:_MOST_RIVALS_CHECKED]:
+                    if _evidence((yield from self._look(image, rival))) >= limits.strong_evidence:
+                        return self._flagged(plant, image, has_rival=True)
+                return self._flagged(plant, image, has_rival=False)
+            looks.append(plant.prediction)
+        # The interval reaches up to what the counter thought it saw.
+        return dataclasses.replace(looks[0], estimate=0.0, deviation=max(looks[0].estimate, 0.0))
+
+    def _detect(self, image: Image, side: int) -> Steps[list[Detection]]:
+        """What may be a plant in a thumbnail with this side, surest first."""
+        canvas, affine = _thumbnail(image, side)
+        outputs = yield "find", canvas
+        peaks, scores = find_peaks(np.exp(-np.logaddexp(0, -outputs["plant_logits"])))
+        radii = np.exp(outputs["log_radius"][*peaks.astype(int).T[::-1]], dtype=float)
+        circles = np.column_stack([moved(peaks * FINDER_STRIDE, affine), radii * affine[0, 0]])
+        found: list[Detection] = []
+        for new, score in zip(map(Circle._make, circles.tolist()), scores.tolist(), strict=True):
+            if all(_distance(new, c) > self.thresholds.same_plant * c.radius for c, _ in found):
+                found.append(Detection(new, score))
+        return found
+
+    def _ranked(self, image: Image, zoom: float = 1) -> Steps[list[Detection]]:
+        """The plant that the photo is of, and then its likely rivals."""
+        seen = yield from self._detect(image, round(zoom * self.thumbnail_side))
+        (height, width), limits = image.shape[:2], self.thresholds
+
+        def prominence(each: Detection) -> float:
+            off_centre = math.dist(each.circle[:2], (width / 2, height / 2)) / max(height, width)
+            return each.score * each.circle.radius**0.5 * math.exp(-8 * off_centre**2)
+
+        middle = Detection(Circle(width / 2, height / 2, min(height, width) / 3), 0.0)
+        sure = [each for each in seen if each.score >= limits.sure_plant]
+        main = max(sure or seen, key=prominence, default=middle)
+        others = (each for each in seen if each is not main and each.score > limits.likely_plant)
+        return [main, *(each for each in others if self.is_rival(each.circle, main.circle))]
+
+    def _count(self, image: Image, seen: Detection) -> Steps[FoundPlant]:
+        """The place need only be roughly right."""
+        plant = circle, score, made = yield from self._look(image, seen)
+        if made.count <= 2 or made.points is None or not (own := plant_around(made.points)):
+            return plant
+        off_centre = _distance(own, circle) / own.radius
+        if max(off_centre, abs(math.log(own.radius / circle.radius))) < self.thresholds.worst_aim:
+            return plant
+        again = yield from self._look(image, Detection(own, score))
+        return plant._replace(prediction=again.prediction)
+
+    def _look(self, image: Image, seen: Detection) -> Steps[FoundPlant]:
+        outputs = yield "count", closeup_of(image, seen.circle, self.closeup)
+        peaks, scores = find_peaks(outputs["heatmap"])
+        peaks = from_closeup(peaks * HEATMAP_STRIDE, seen.circle.affine(), self.closeup)
+        view = functools.partial(view_of, seen.circle, self.closeup)
+        made = Prediction(
+            estimate=float(outputs["count"]),
+            peaks=np.clip(peaks, 0, [image.shape[1::-1]]),
+            scores=scores,
+            deviation=float(outputs["deviation"]),
+            novelty=float(outputs["novelty"]),
+            plant=seen.circle,
+            heatmap=Heatmap(outputs["heatmap"].astype(np.float16), HEATMAP_STRIDE, view),
+        )
+        return FoundPlant(*seen, made)
+
+    def _flagged(self, plant: FoundPlant, image: Image, *, has_rival: bool) -> Prediction:
+        """With the flags that the plant's place in the photo calls for."""
+        circle, _, made = plant
+        assert made.points is not None
+        centre = circle.centre[None]
+        tips = centre + self.thresholds.leaf_tip * (made.points - centre)
+        heart = centre + self.thresholds.heart * circle.radius * np.array([[-1], [1]])
+        marks = np.concatenate([tips, heart])
+        is_cut_off = len(tips) and ((marks < 0) | (marks > [image.shape[1::-1]])).any()
+        reasons = {flags.SEVERAL: has_rival, flags.CUT_OFF: is_cut_off}
+        return made.flagged(*filter(reasons.get, reasons))
+
+    def _decided(self, made: Prediction) -> Prediction:
+        made = made.without_peaks_below(self.thresholds.least_peak)
+        is_novel = made.novelty > (self.thresholds.novelty_limit or math.inf)
+        return made.flagged(flags.UNFAMILIAR) if is_novel else made
+
+
+def _thumbnail(image: Image, side: int) -> tuple[Image, Affine]:
+    """In the middle of a square, and the way back to the image's pixels."""
+    small = resize(image, InputConfig(short_side=side, long_side=side))
+    top, left = ((side - length) // 2 for length in small.shape[:2])
+    canvas = np.full((side, side, 3), OUTSIDE, np.uint8)
+    canvas[top : top + small.shape[0], left : left + small.shape[1]] = small
+    linear = np.eye(2) * max(image.shape[:2]) / side
+    return canvas, affine_between(np.array([left, top]), np.zeros(2), linear)
+
+
+def _distance(a: Circle, b: Circle) -> float:
+    return math.dist(a[:2], b[:2])
+
+
+def _evidence(plant: FoundPlant) -> float:
+    """Moss or a label may fool the finder or give a leaf or two, but seldom both."""
+    made = plant.prediction
+    assert made.scores is not None
+    return (plant.score + float(made.scores[:2].sum()) / 2) * (made.count > 0)

@@ -1,0 +1,35 @@
+"""What decides whether there is a plant, which peaks are leaves, and which flags are raised."""
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from leafjax.settings import Settings
+
+
+class Thresholds(Settings, frozen=True):
+    """Validation sets the last two. The others were chosen on generated scenes."""
+
+    likely_plant: PositiveFloat = 0.2
+    """The finder's score from which a place gets a close-up."""
+    sure_plant: PositiveFloat = 0.35
+    """And from which it outranks larger and more central places."""
+    same_plant: PositiveFloat = 0.7
+    """Two places are one plant within this share of its radius."""
+    same_plant_in_tray: PositiveFloat = 0.85
+    least_evidence: PositiveFloat = 0.9
+    """For a plant: the finder's score plus the mean of the two best leaves'."""
+    strong_evidence: PositiveFloat = 1.0
+    """The same where many places were searched."""
+    closer_look: PositiveFloat = 2.5
+    """If nothing is found, a thumbnail so many times as large is searched for a seedling."""
+    worst_aim: PositiveFloat = 0.2
+    """A close-up is taken again if its centre or size is off by this share of the radius."""
+    least_rival_size: PositiveFloat = 0.25
+    """Of the main plant's radius. A weed's seedling at a grown plant's foot needs no flag."""
+    leaf_tip: PositiveFloat = 1.2
+    """A leaf is cut off if the frame is within so many times its dot's distance from the centre."""
+    heart: PositiveFloat = 0.7
+    """With the frame within this share of the radius, leaves are lost that left no dot."""
+    least_peak: NonNegativeFloat = 0.3
+    """The height from which a peak of the heat map is given as a leaf."""
+    novelty_limit: PositiveFloat | None = None
+    """A close-up whose novelty passes this is unlike the training data."""

@@ -1,0 +1,130 @@
+"""The rows of a count, and the tables and the map that they are written to."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from leafjax.io.arrays import Points
+from leafjax.io.files import write_csv
+from leafjax.io.run_record import COUNTS, POINTS
+from leafjax.io.tables import column_name
+from leafjax.models.prediction import Prediction
+
+_COLUMNS = ("image", "count", "low", "high", "detected", "flag")
+_PLOT_COLUMNS = ("area_m2", "per_m2")
+
+
+@dataclasses.dataclass(frozen=True)
+class CountRow:
+    """None means that a value is unknown or does not apply, never 0."""
+
+    image: str
+    prediction: Prediction
+    row: int | None = None
+    """With `col`, the pot's place in a tray, from 1 at the top left."""
+    col: int | None = None
+    plot: str | None = None
+    area_m2: float | None = None
+    """Of the plot, as far as the raster has data."""
+    attributes: dict[str, object] | None = dataclasses.field(default=None, repr=False)
+    """The plot's own, from its file."""
+    error: str | None = None
+    """Why the photo could not be read or counted."""
+
+    low = property(lambda self: self.prediction.low, doc="With `high`, the 90% interval.")
+    high = property(lambda self: self.prediction.high)
+    flags = property(lambda self: self.prediction.flags)
+    points = property(lambda self: self.prediction.points)
+    scores = property(lambda self: self.prediction.point_scores)
+    areas = property(lambda self: self.prediction.areas)
+
+    @property
+    def count(self) -> int | None:
+        return None if self.prediction.withheld else self.prediction.count
+
+    @property
+    def objects(self) -> np.ndarray | None:
+        """How many each point stands for: 2 for a pair that the model could not part."""
+        made = self.prediction
+        return None if made.objects is None else made.objects[made.detections]
+
+    @property
+    def pairs(self) -> Points | None:
+        return None if (objects := self.objects) is None else self.points[objects > 1]
+
+    @property
+    def detected(self) -> int | None:
+        return None if self.points is None else len(self.points)
+
+    @property
+    def per_m2(self) -> float | None:
+        if self.count is None or not self.area_m2:
+            return None
+        return float(f"{self.count / self.area_m2:.5g}")
+
+    @property
+    def flag(self) -> str:
+        return "; ".join(self.flags)
+
+
+def write_tables(
+    out: Path, rows: Sequence[CountRow], place: Sequence[str], *, fields: bool
+) -> None:
+    """`place` names the columns that tell a photo's rows apart."""
+    columns = *_COLUMNS, *place, *(_PLOT_COLUMNS if "plot" in place else ())
+    write_csv(out / COUNTS, _count_rows(rows, columns))
+    write_csv(out / POINTS, _point_rows(rows, place, fields=fields))
+
+
+def _count_rows(rows: Sequence[CountRow], columns: Sequence[str]) -> Iterator[Sequence[object]]:
+    """A plot's attribute is renamed if it would pass for one of the table's own columns."""
+    taken, names = {*columns, "row", "col"}, []
+    for name in rows[0].attributes or ():
+        while column_name(name) in map(column_name, taken):
+            name = f"plot_{name}"
+        taken.add(name)
+        names.append(name)
+    yield *columns, *names
+    for row in rows:
+        yield *(getattr(row, name) for name in columns), *(row.attributes or {}).values()
+
+
+def _point_rows(
+    rows: Sequence[CountRow], place: Sequence[str], *, fields: bool
+) -> Iterator[Sequence[object]]:
+    areas = ["area"] if any(row.areas is not None for row in rows) else []
+    has_pairs = fields and any(row.objects is not None for row in rows)
+    yield "image", "x", "y", "score", *areas, *place, *(["objects"] if has_pairs else [])
+    for row in rows:
+        if row.points is None or row.scores is None:
+            continue
+        columns = [*row.points.round(2).T.tolist(), row.scores.astype(float).round(3).tolist()]
+        if row.areas is not None:
+            columns.append(row.areas.round(1).tolist())
+        columns += [[getattr(row, name)] * len(row.points) for name in place]
+        if has_pairs and row.objects is not None:
+            columns.append(row.objects.tolist())
+        yield from ((row.image, *values) for values in zip(*columns, strict=True))
+
+
+def points_geojson(
+    rows: Sequence[CountRow], to_map: Callable[[Points], Points], system: str | None
+) -> str:
+    """In longitude and latitude, as the standard asks, unless there is a local `system`."""
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"plot": row.plot, "score": round(score, 3)},
+            "geometry": {"type": "Point", "coordinates": place},
+        }
+        for row in rows
+        if row.detected
+        for place, score in zip(
+            to_map(row.points).round(9).tolist(), row.scores.tolist(), strict=True
+        )
+    ]
+    named = {} if system is None else {"crs": {"type": "name", "properties": {"name": system}}}
+    return json.dumps({"type": "FeatureCollection", **named, "features": features})

@@ -1,1 +1,0 @@
-"""Scores of predictions against the truth, and the challenge's submission."""

@@ -1,1 +1,0 @@
-"""Whole jobs for someone with photos, from files in to files out."""

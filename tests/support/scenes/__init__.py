@@ -1,0 +1,1 @@
+"""Generated fields, trays and growth series for the tests and benchmarks."""
