@@ -10,7 +10,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.models.folder import load_model, start_folder
 from leafjax.models.supervised import Supervised
 from leafjax.nn.backbones import Variables
-from leafjax.nn.backbones.weights import read_weights
+from leafjax.nn.backbones.weights import pretrained
 from leafjax.training.checkpoints import Weights
 from leafjax.training.schedule import TrainConfig
 from leafjax.training.step import TrainState, make_optimizer
@@ -24,12 +24,10 @@ def first_variables(counter: Supervised, config: TrainConfig) -> Variables:
     key = jax.random.key(config.seed)
     if config.start is not None:
         return _from_model(counter, config.start, key)
-    if (source := counter.backbone.weights) is None:
+    if counter.backbone.weights is None:
         log.warning("The backbone starts from random weights, as the config asks")
         return jax.jit(counter.init)(key)
-    blank = flatten_dict(jax.eval_shape(counter.init, key))
-    shapes = unflatten_dict({(k[0], *k[2:]): v for k, v in blank.items() if k[1] == "backbone"})
-    imported = flatten_dict(counter.backbone.import_weights(shapes, read_weights(source)))
+    imported = flatten_dict(pretrained(counter.backbone))
     return _completed(counter, {(k[0], "backbone", *k[1:]): v for k, v in imported.items()}, key)
 
 

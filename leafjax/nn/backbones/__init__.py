@@ -32,7 +32,13 @@ class Backbone(Settings, frozen=True):
         raise LeafjaxError(f"The backbone {self.name} takes no pretrained weights.")
 
 
-BACKBONES = Registry[Backbone]("backbone", {"resnet": "leafjax.nn.backbones.resnet:ResNetBackbone"})
+BACKBONES = Registry[Backbone](
+    "backbone",
+    {
+        "resnet": "leafjax.nn.backbones.resnet:ResNetBackbone",
+        "vit": "leafjax.nn.backbones.vit:ViTBackbone",
+    },
+)
 AnyBackbone = Annotated[
     pydantic.SerializeAsAny[Backbone], pydantic.BeforeValidator(BACKBONES.parse)
 ]
