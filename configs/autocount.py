@@ -3,8 +3,8 @@
     python train.py --config=configs/autocount.py --data=MAIZE --workdir=runs/autocount
     python evaluate.py --workdir=runs/autocount
 
-Takes about ten seconds to fit on two cores. Expect a point F1 of about 0.92 on maize seedlings.
-`:paper` is the published procedure, which takes minutes for each image.
+Takes half a minute to fit on two cores. Expect a point F1 of about 0.92 on maize seedlings.
+`:paper` is the published procedure, which takes about a minute a megapixel.
 """
 
 from leafjax.models.autocount.counter import AutoCount

@@ -9,6 +9,7 @@ import pytest
 from leafjax.cli.main import main
 from leafjax.data.loading import DataConfig
 from leafjax.models.counter import Model
+from leafjax.nn.backbones import weights
 from leafjax.nn.backbones.resnet import ResNetBackbone
 from leafjax.synthetic.rosettes import write_rosettes
 from leafjax.training.experiment import load_config
@@ -18,6 +19,21 @@ from scenes.mosaics import write_fields
 
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+_DOWNLOAD = weights._download
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A test that is not marked `download` runs as if DINOv2 could not be reached."""
+
+    def without_dinov2(name):
+        if "dinov2" in name:
+            raise weights.DownloadError(f"Cannot download the weights {name}")
+        return _DOWNLOAD(name)
+
+    weights._download = _DOWNLOAD if item.get_closest_marker("download") else without_dinov2
 
 
 @pytest.fixture(scope="session", autouse=True)

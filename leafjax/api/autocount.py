@@ -19,12 +19,13 @@ from leafjax.io.photos import Photo, Source, find_photos
 from leafjax.iteration import in_threads
 from leafjax.jobs.output import METRICS_FILE, Output, counting_into
 from leafjax.jobs.photo_counts import count_photos
-from leafjax.models.autocount.choice import SMALLEST_SIDE
+from leafjax.models.autocount.colour_classes import SMALLEST_SIDE
 from leafjax.models.autocount.counter import AutoCount
 from leafjax.models.autocount.fit import fit_autocount
 from leafjax.models.autocount.paper import MOST_PIXELS
 from leafjax.models.autocount.thresholds import OrganClass
 from leafjax.models.counter import Model, Readers
+from leafjax.models.features import chosen_backbone
 from leafjax.models.folder import MODEL_FOLDER, load_model, save_model
 from leafjax.models.predict import decode
 from leafjax.report.class_previews import preview_source, size_chart
@@ -51,17 +52,20 @@ def autocount(
     paper: bool = False,
     truth: PathLike | None = None,
     plots: PathLike | None = None,
+    weights: PathLike | None = None,
 ) -> AutoCounted:
     """Find the organs in photos of one field, and count them.
 
     `examples` (points on organs in the first image) or `label` (a class in the report) replace the
     automatic choice. `paper` runs the published procedure. `truth` is a table of true counts.
-    `plots`, a vector file, gives a row for each plot of an orthomosaic.
+    `plots`, a vector file, gives a row for each plot of an orthomosaic. `weights` is a file or
+    huggingface.co name of DINOv2-small, or "none" to go by colour alone.
     """
     changes = {
         "examples": examples,
         "label": label,
         "seed": seed,
+        "backbone": chosen_backbone(weights),
         "procedure": "paper" if paper else "default",
     }
     counter = AutoCount().override(changes)

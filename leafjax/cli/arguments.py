@@ -16,7 +16,7 @@ def parser() -> argparse.ArgumentParser:
     )
     for name, about, add_arguments in (
         ("count", "count the leaves of plants or trays, or with a model any organ", _count),
-        ("autocount", "count heads or seedlings in field photos, with no labels", _autocount),
+        ("autocount", "count heads, fruit or seedlings, with no labels", _autocount),
         ("train", "train a model on your own dots or counts", _train),
         ("evaluate", "score a model on labelled photos", _evaluate),
         ("convert", "turn any tool's annotations into points.csv, or back", _convert),
@@ -57,7 +57,7 @@ def _count(add: Add) -> None:
         "--model",
         default=argparse.SUPPRESS,
         metavar="NAME|DIR",
-        help="default: the bundled rosette",
+        help="a folder, or the bundled rosette (default) or wheat",
     )
     add(
         "--tray",
@@ -72,8 +72,12 @@ def _count(add: Add) -> None:
     add("--shard", type=shard, metavar="I/N", help="count part I of N; a run without it joins them")
 
 
+def _weights(add: Add) -> None:
+    add("--weights", metavar="FILE", help="DINOv2-small in place of a download, or none")
+
+
 def _autocount(add: Add) -> None:
-    add("images", nargs="+", metavar="IMAGES", help="of one crop, at one scale")
+    add("images", nargs="+", metavar="IMAGES", help="of one crop")
     _out(add, "the results and the model")
     add(
         "--example",
@@ -87,7 +91,8 @@ def _autocount(add: Add) -> None:
     add("--label", type=int, metavar="N", help="count this class of the report")
     add("--seed", type=int, default=0, metavar="N")
     add("--truth", type=Path, metavar="FILE", help="a table of image,count to score against")
-    add("--paper", action="store_true", help="the published procedure: minutes for each image")
+    add("--paper", action="store_true", help="the published procedure: a minute a megapixel")
+    _weights(add)
     _plots(add)
 
 
@@ -95,11 +100,12 @@ def _train(add: Add) -> None:
     add("data", type=Path, metavar="DATA", help="a folder of photos and labels, or a label file")
     _out(add, "the model and its report")
     add("--from", dest="start", metavar="NAME|DIR", help="a model to fine-tune")
-    add("--minutes", type=float, default=20, metavar="N", help="at most; default: %(default)s")
+    add("--minutes", type=float, metavar="N", help="default: what the labels can use, up to 20")
     add("--steps", type=int, metavar="N", help="in place of --minutes, for a repeatable result")
     _labels(add)
     add("--kind", choices=["plant", "field"], help="one rosette a photo, or many objects")
     add("--resolution", type=float, metavar="MM", help="the photos' ground size of a pixel")
+    _weights(add)
 
 
 def _evaluate(add: Add) -> None:

@@ -52,6 +52,8 @@ def _autocount(out: Path, **arguments: Any) -> None:
     if organs is None or organs.doubt:
         why = "the photos are all of one kind" if organs is None else organs.doubt
         print(f"No class looks like separate organs: {why}. {_WHAT_NEXT}\n")
+    elif doubt := getattr(model.counter, "doubt", None):
+        print(f"Class {organs.label} was counted, but {doubt}. {_WHAT_NEXT}\n")
     if metrics is not None:
         print(f"Against {metrics['n']} true counts: {_scores(metrics)}.\n")
     _conclude(rows, out)

@@ -123,3 +123,14 @@ def rescale(image: Image, scale: float) -> Image:
 
 def pad(image: Image, canvas: Shape) -> Image:
     return np.pad(image, [(0, canvas[0] - image.shape[0]), (0, canvas[1] - image.shape[1]), (0, 0)])
+
+
+def zoomed_part(
+    image: Image, points: Points, middle: np.ndarray, side: int, zoom: float
+) -> tuple[Image, Points]:
+    """What lies around `middle`, zoomed to about `side`, and the points from its corner."""
+    corner = np.maximum(middle - side / zoom / 2, 0).astype(int)
+    (left, top), (right, bottom) = corner, np.ceil(middle + side / zoom / 2).astype(int)
+    part = image[top:bottom, left:right]
+    zoomed = rescale(part, zoom)
+    return zoomed, (points - corner[None]) * [zoomed.shape[1::-1]] / [part.shape[1::-1]]

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
@@ -59,16 +59,26 @@ def evaluate_runs(
         )
     if len(results) < len(dataset):
         log.info("Left out %d images that were used in training", len(dataset) - len(results))
+    each = {
+        run.name: [result(s, [run]) for s in samples] for run, samples in by_run.items() if samples
+    }
+    doubt = next(filter(None, (run.model.doubt for run in runs)), None)
+    return evaluation_of(results, each, doubt, includes_seen=include_seen)
+
+
+def evaluation_of(
+    results: list[Result],
+    by_run: Mapping[str, Sequence[Result]],
+    doubt: str | None,
+    *,
+    includes_seen: bool,
+) -> Evaluation:
     sets = grouped((result.sample.set_name, result) for result in results)
     parts = {
-        "includes_seen_images": include_seen,
-        "doubt": next(filter(None, (run.model.doubt for run in runs)), None),
+        "includes_seen_images": includes_seen,
+        "doubt": doubt,
         "sets": {name: score(sets[name]) for name in sorted(sets)},
-        "runs": {
-            run.name: score([result(sample, [run]) for sample in samples])
-            for run, samples in by_run.items()
-            if samples
-        },
+        "runs": {name: score(own) for name, own in by_run.items()},
     }
     return Evaluation(results, score(results) | parts)
 

@@ -18,14 +18,16 @@ from leafjax.io.geo.rasters import LONGITUDE_LATITUDE, Raster, is_local, open_ra
 from leafjax.io.photos import Photo
 from leafjax.jobs.output import GEOJSON_FILE, Output
 from leafjax.layouts.plots import count_in_plots, survey_raster
+from leafjax.models import flags
 from leafjax.models.counter import Model
+from leafjax.models.familiarity import Adaptation
 from leafjax.models.tiles import Objects
 from leafjax.report.plot_maps import field_map, plot_picture
 from leafjax.results.rows import CountRow, points_geojson
 
 log = logging.getLogger(__name__)
 
-_VIEWS, _VIEW_SIDES = 10, (128, 1024)
+_VIEWS, _VIEW_SIDES = 10, (320, 1024)
 
 
 class Orthomosaic(NamedTuple):
@@ -61,6 +63,13 @@ def count_plots(
         )
     output.begin(model, name, scale=zoom, resolution=raster.resolution)
     model = model.scaled(raster.resolution, zoom)
+    adaptation = Adaptation()
+    if model.familiarity is not None and (views := _views(mosaic, ())[0]):
+        digest = hashlib.sha256(b"views" + b"".join(view.tobytes() for view in views)).digest()
+        adaptation = output.recall(Adaptation, digest) or output.keep(
+            digest, model.adapted(views)[0]
+        )
+        model = model.scaled(None, adaptation.zoom)
     if (tiling := model.counter.tiling(model.variables)) is None:
         raise LeafjaxError(f"The model {name} counts whole photos, not plots.")
 
@@ -68,12 +77,15 @@ def count_plots(
         digests = [hashlib.sha256(tile.data).digest() if output.folder else b"" for tile in tiles]
         known = [output.recall(Objects, digest) for digest in digests]
         new = [index for index, objects in enumerate(known) if objects is None]
-        found = iter(tiling.find([tiles[n] for n in new], [valid[n] for n in new]))
+        found = iter(
+            tiling.find([adaptation.exposed(tiles[n]) for n in new], [valid[n] for n in new])
+        )
         return [old or output.keep(d, next(found)) for d, old in zip(digests, known, strict=True)]
 
     survey = survey_raster(tiling._replace(find=find), raster, plots)
     counts = count_in_plots(model, tiling, survey, plots, raster.resolution)
     for plot, (made, area) in zip(plots, counts, strict=True):
+        made = made if adaptation.is_familiar or made.withheld else made.flagged(flags.UNFAMILIAR)
         area_m2 = float(f"{area:.6g}") or None
         row = CountRow(
             mosaic.name, made, plot=plot.name, area_m2=area_m2, attributes=plot.attributes
@@ -92,6 +104,15 @@ def views_of_plots(
     mosaic: Orthomosaic, examples: Sequence[tuple[float, float]]
 ) -> tuple[list[Image], list[tuple[float, float]]]:
     """Pictures for AutoCount to learn from, and the examples' places in the first."""
+    views, places = _views(mosaic, examples)
+    if not views:
+        raise LeafjaxError(f"No plot lies on the data of {mosaic.name}.")
+    return views, places
+
+
+def _views(
+    mosaic: Orthomosaic, examples: Sequence[tuple[float, float]]
+) -> tuple[list[Image], list[tuple[float, float]]]:
     size, stretch = mosaic.raster.size_at(1.0), mosaic.raster.stretch
     examples = [(x * stretch[0], y * stretch[1]) for x, y in examples]
     boxes = np.array([plot.outline.bounds for plot in mosaic.plots]).reshape(-1, 2, 2)
@@ -110,6 +131,4 @@ def views_of_plots(
         if valid.mean() > 0.5 or (examples and position == 0 and valid.any()):
             pixels[~valid] = np.median(pixels[valid], axis=0)
             views.append(pixels)
-    if not views:
-        raise LeafjaxError(f"No plot lies on the data of {mosaic.name}.")
     return views, [(x - origin[0], y - origin[1]) for x, y in examples]

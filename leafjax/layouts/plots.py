@@ -52,7 +52,7 @@ def survey_raster(tiling: Tiling, raster: Raster, plots: Sequence[Plot]) -> Rast
     scale = tiling.scale
     shape = tuple(np.maximum(raster.size_at(scale), 1)[::-1].tolist())
     scales = scale * raster.stretch[None]
-    tiles = tiles_of(shape)
+    tiles = tiles_of(shape, LARGEST_SIDE + 12 * (tiling.halo - HALO), tiling.halo)
     corners = np.array(tiles, float) / np.tile(scales, 2)
     boxes = shapely.box(*corners[:, :2].T, *(corners[:, :2] + corners[:, 2:]).T)
     touched = shapely.STRtree(boxes).query([plot.outline for plot in plots], "intersects")[1]
@@ -65,20 +65,20 @@ def survey_raster(tiling: Tiling, raster: Raster, plots: Sequence[Plot]) -> Rast
         for tile in batch:
             pixels, valid = raster.read(tile, scale)
             if valid.any():
-                _paste(overview, np.dstack([pixels, valid.view(np.uint8)]), tile, step)
+                _paste(overview, np.dstack([pixels, valid.view(np.uint8)]), tile, step, tiling.halo)
                 filled[tile] = pixels, valid
         found = iter(tiling.find(*zip(*filled.values(), strict=True)) if filled else ())
         return [next(found) if tile in filled else NO_OBJECTS for tile in batch]
 
     each = in_chunks(look, tiles, batch_size(LARGEST_SIDE**2), threads=3)
     found = tqdm(each, total=len(tiles), unit="tile", disable=None, leave=False)
-    objects = join(tiles, list(found), shape)
+    objects = join(tiles, list(found), shape, tiling.halo)
     return RasterSurvey(objects._replace(points=objects.points / scales), overview, scales / step)
 
 
-def _paste(overview: np.ndarray, pixels: np.ndarray, tile: Tile, step: int) -> None:
-    top, left = (math.ceil((edge + HALO) / step) for edge in (tile.top, tile.left))
-    own = pixels[top * step - tile.top : -HALO, left * step - tile.left : -HALO]
+def _paste(overview: np.ndarray, pixels: np.ndarray, tile: Tile, step: int, halo: int) -> None:
+    top, left = (math.ceil((edge + halo) / step) for edge in (tile.top, tile.left))
+    own = pixels[top * step - tile.top : -halo, left * step - tile.left : -halo]
     shape = [math.ceil(side / step) for side in own.shape[1::-1]]
     place = overview[top : top + shape[1], left : left + shape[0]]
     place[:] = cv2.resize(own, shape, interpolation=cv2.INTER_AREA)[: len(place), : place.shape[1]]

@@ -35,17 +35,22 @@ class Calibration(Settings, frozen=True):
         return high - low > max(1, min(count / 2, self.narrow_width), self.narrow_share * count)
 
 
-def conformal_deviations(predictions: Sequence[Prediction], counts: Sequence[int]) -> float | None:
+def conformal_deviations(
+    predictions: Sequence[Prediction], counts: Sequence[int], prior: int = 0
+) -> float | None:
     """The least reach that would hold 90% of further counts like these (split conformal).
 
-    That takes 9 counts. From fewer, the errors are taken to be normal (Student's t).
+    That takes 9 counts. From fewer, the errors are taken to be normal (Student's t), and a
+    counter's own deviations to be worth `prior` further counts.
     """
     pairs = list(zip(predictions, counts, strict=True))
     errors = [abs(made.estimate - count) / max(made.deviation, 1e-3) for made, count in pairs]
     rank = math.ceil(COVERAGE * (len(errors) + 1))
     if rank > len(errors):
-        quantile = scipy.special.stdtrit(len(errors), (1 + COVERAGE) / 2)
-        return float(quantile * np.sqrt(np.mean(np.square(errors)))) if len(errors) > 1 else None
+        number = len(errors) + prior
+        quantile = scipy.special.stdtrit(number, (1 + COVERAGE) / 2)
+        variance = (np.sum(np.square(errors)) + prior) / number
+        return float(quantile * np.sqrt(variance)) if number > 1 else None
     rounds_wrong = [made.count != count for made, count in pairs]
     return float(np.sort(np.multiply(errors, rounds_wrong))[rank - 1]) + 1e-9
 

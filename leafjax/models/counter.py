@@ -15,9 +15,11 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image
 from leafjax.models import flags
 from leafjax.models.calibration import Calibration
+from leafjax.models.familiarity import Adaptation, Familiarity
 from leafjax.models.prediction import Prediction
 from leafjax.models.tiles import Tiling
 from leafjax.nn.backbones import Variables
+from leafjax.nn.backbones.vit import ViTBackbone
 from leafjax.settings import Registry, Settings
 
 Outputs = dict[str, jax.Array]
@@ -28,7 +30,8 @@ Readers = Sequence[Callable[[], Image]]
 class Counter(Settings, frozen=True):
     """The settings of a way to count, and the pure functions that they determine.
 
-    A counter learns either from labels (`Supervised`) or from images alone (`LabelFree`).
+    A counter learns from labels in the training loop (`Supervised`), from dots in seconds
+    (`CrossValidated`), or from images alone (`LabelFree`).
     """
 
     name: str
@@ -78,6 +81,20 @@ class LabelFree(Counter, frozen=True):
     def fit(self, images: Readers) -> "Model": ...
 
 
+class CrossValidated(Counter, frozen=True):
+    """It learns so fast from a frozen backbone that it can hold out every dot in turn."""
+
+    backbone: ViTBackbone
+
+    @abc.abstractmethod
+    def sized_for(self, dataset: Dataset, seconds: float, *, is_new: bool) -> "CrossValidated":
+        """With the settings that suit these dotted photos and this much time."""
+
+    @abc.abstractmethod
+    def fit(self, dataset: Dataset, start: Variables) -> tuple["Model", list[Prediction]]:
+        """From the backbone's weights or a whole model's. Also each photo's count as held out."""
+
+
 class FoundPlant(NamedTuple):
     circle: Circle
     score: float
@@ -114,9 +131,33 @@ class Model:
     """What the model takes for one object, for the report."""
     doubt: str | None = None
     """Why its validation does not prove that it can count, if it does not."""
+    familiarity: Familiarity | None = None
+    """With it, a field model adapts to photos that are unlike its own, or flags them."""
 
     def predict(self, images: Sequence[Image]) -> list[Prediction]:
-        return list(map(self.calibrated, self.counter.predict(self.variables, images)))
+        made = self.counter.predict(self.variables, images)
+        if self.familiarity is not None:
+            made = [
+                self.adapted([image], [each])[1][0]
+                for image, each in zip(images, made, strict=True)
+            ]
+        return list(map(self.calibrated, made))
+
+    def adapted(
+        self, images: Sequence[Image], made: Sequence[Prediction] | None = None
+    ) -> tuple[Adaptation, Sequence[Prediction]]:
+        """To images of one scale and light, of which it has perhaps `made` predictions as it is."""
+
+        def count(own: Sequence[Image], zoom: float) -> list[Prediction]:
+            return self.counter.zoomed(zoom).predict(self.variables, own)
+
+        if self.familiarity is None:
+            return Adaptation(), made or []
+        found, made = self.familiarity.adaptation(count, images, made)
+        return found, [
+            each if found.is_familiar or each.withheld else each.flagged(flags.UNFAMILIAR)
+            for each in made
+        ]
 
     def calibrated(self, made: Prediction) -> Prediction:
         """With its interval, and the flags that the model's validation calls for."""
@@ -135,10 +176,13 @@ class Model:
 
     def scaled(self, resolution: float | None, zoom: float | None = None) -> "Model":
         """For photos that need this `zoom`, or else that have so many millimetres to a pixel."""
+        is_given = zoom is not None
         if zoom is None and resolution and self.counter.ground_resolution:
             zoom = resolution / self.counter.ground_resolution
-        counter = self.counter if zoom is None else self.counter.zoomed(zoom)
-        return dataclasses.replace(self, counter=counter)
+        if zoom is None:
+            return self
+        own = self.familiarity and self.familiarity.zoomed(zoom, is_given=is_given)
+        return dataclasses.replace(self, counter=self.counter.zoomed(zoom), familiarity=own)
 
 
 COUNTERS = Registry[Counter](
@@ -146,6 +190,7 @@ COUNTERS = Registry[Counter](
     {
         "fused": "leafjax.models.rosette.counter:FusedCounter",
         "field": "leafjax.models.field.counter:FieldCounter",
+        "frozen": "leafjax.models.frozen.counter:FrozenCounter",
         "autocount": "leafjax.models.autocount.counter:AutoCount",
         "drn": "leafjax.models.drn:DRNCounter",
         "msr": "leafjax.models.msr:MSRCounter",

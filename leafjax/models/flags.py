@@ -8,6 +8,7 @@ NO_DATA = "outside the data"
 SOME_DATA = "partly outside the data"
 NO_ORGANS = "no separate organs"
 DOUBTFUL_CLASS = "unlike separate organs"
+DOUBTFUL_CHOICE = "doubtful class"
 OFF_GRID = "plants outside the grid"
 UNCERTAIN_POSITION = "uncertain position"
 UNPROVEN = "unproven model"
@@ -24,6 +25,7 @@ MEANINGS = {
     SOME_DATA: "The count and the area are those of the part with data.",
     NO_ORGANS: "Nothing here looks like separate organs, so there is no count.",
     DOUBTFUL_CLASS: "The chosen class was counted, but its objects may not be organs.",
+    DOUBTFUL_CHOICE: "The automatic choice of class was not a clear one. Check it in the report.",
     OFF_GRID: "The stated grid does not hold all the plants, so rows and columns may be wrong.",
     UNCERTAIN_POSITION: "The tray's grid could not be fixed, so rows and columns may be wrong.",
     UNPROVEN: "The model has not shown on its validation photos that it can count.",

@@ -18,6 +18,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.files import without_folders, write_json, write_whole
 from leafjax.models.calibration import Calibration
 from leafjax.models.counter import AnyCounter, Counter, Model
+from leafjax.models.familiarity import Familiarity
 from leafjax.models.migrations import upgraded_description
 
 log = logging.getLogger(__name__)
@@ -37,13 +38,14 @@ class _Description(pydantic.BaseModel):
     calibration: Calibration | None
     counts: str
     doubt: str | None
+    familiarity: Familiarity | None = None
 
 
 def describe(model: Model) -> dict[str, Any]:
     """All but the weights."""
     described = _Description.model_validate(vars(model), by_name=True).model_dump(by_alias=True)
     config = described["config"]
-    if config.get("backbone", {}).get("weights"):
+    if (config.get("backbone") or {}).get("weights"):
         config["backbone"]["weights"] = without_folders(config["backbone"]["weights"])
     return described
 
@@ -58,10 +60,17 @@ def digest(model: Model) -> str:
 
 def save_model(model: Model, folder: Path, dtype: DTypeLike = np.float32) -> None:
     flat = flatten_dict(model.variables, sep="/")
-    tensors = {name: np.ascontiguousarray(value, dtype) for name, value in flat.items()}
+    tensors = {name: _narrowest(np.ascontiguousarray(value, dtype)) for name, value in flat.items()}
     write_whole(folder / _WEIGHTS_FILE, safetensors.numpy.save(tensors))
     # Written last, so that a folder with a description is complete.
     write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **describe(model)})
+
+
+def _narrowest(tensor: np.ndarray) -> np.ndarray:
+    """In half precision if that loses nothing."""
+    with np.errstate(over="ignore"):
+        half = tensor.astype(np.float16)
+    return half if np.array_equal(half, tensor) else tensor
 
 
 def _fits(counter: Counter, tensors: dict[str, np.ndarray]) -> bool:

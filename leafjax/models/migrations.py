@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 _THRESHOLDS = Path(__file__).with_name("format2_thresholds.json")
 """Those constants, by counter. They never change, so that such a model counts as it did."""
-_FIELD_BEFORE_0_2_1 = {"levelling": 0.0, "half_masses": (0.5, 1.5), "sharpenings": 1}
+_FIELD_BEFORE_0_2_1, _FIELD_OF_0_2_1 = (0.5, 1.5, 1), (0.6, 1.35, 2)
+"""The masses of half an object and of one and a half, and how often masses were sharpened."""
 
 
 def upgraded_counter(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -19,13 +22,24 @@ def upgraded_counter(stored: Mapping[str, Any]) -> dict[str, Any]:
     if config["name"] == "field":
         del config["input"]
         config["window"] = config.pop("crop")
-        thresholds["gain"] = config.pop("gain", 1.0)
-        thresholds |= {} if config.pop("firm", False) else _FIELD_BEFORE_0_2_1
+        shape = _FIELD_OF_0_2_1 if config.pop("firm", False) else _FIELD_BEFORE_0_2_1
+        thresholds["count_map"] = _count_map(config.pop("gain", 1.0), *shape)
     return config | {"thresholds": thresholds}
+
+
+def _count_map(gain: float, half: float, one_and_a_half: float, rounds: int) -> dict[str, Any]:
+    """The gain, interpolation and sines of a field model, as knots."""
+    masses = np.concatenate([np.arange(80) / 40, np.arange(20, 61) / 10])
+    shares = np.interp(masses, (0, half, 1, one_and_a_half, 2, 6), (0, 0.5, 1, 1.5, 2, 6))
+    for _ in range(rounds):
+        shares -= np.sin(2 * np.pi * shares) / (2 * np.pi)
+    return {"masses": (masses / gain).round(4).tolist(), "shares": shares.round(4).tolist()}
 
 
 def upgraded_description(stored: Mapping[str, Any]) -> dict[str, Any]:
     config, calibration = upgraded_counter(stored["config"]), dict(stored.get("calibration") or {})
+    if config["name"] == "autocount":
+        config["backbone"] = None
     fitted = {
         "least_peak": stored.get("least_peak"),
         "novelty_limit": calibration.pop("novelty_limit", None),

@@ -40,7 +40,9 @@ class Prediction:
     withheld: bool = False
     """There is no count, for the reason in `flags`. The estimate is then 0."""
     novelty: float = 0.0
-    """How far the image lies from the training data."""
+    """How far the image lies from the training data. For a field, over 1 is too far."""
+    size: float = 1.0
+    """How many times larger a field's objects look than those that the model knows."""
     plant: Circle | None = None
     """Where the counted plant is, if the counter looks for it."""
     areas: np.ndarray | None = dataclasses.field(default=None, repr=False)

@@ -25,12 +25,14 @@ class Objects(NamedTuple):
     scores: np.ndarray
     weights: np.ndarray
     """What each adds to the count: less than 1 if it is doubtful, 2 for an unparted pair."""
+    log_sizes: np.ndarray
+    """Of how many times larger each looks than those that the model knows."""
 
     def where(self, chosen: np.ndarray) -> "Objects":
         return Objects(*(values[chosen] for values in self))
 
 
-NO_OBJECTS = Objects(np.zeros((0, 2)), np.zeros(0), np.zeros(0))
+NO_OBJECTS = Objects(np.zeros((0, 2)), np.zeros(0), np.zeros(0), np.zeros(0))
 
 
 class Tiling(NamedTuple):
@@ -42,6 +44,8 @@ class Tiling(NamedTuple):
     """The objects of each tile, from its pixels and from which of them hold data."""
     total: Callable[[Objects], Prediction]
     """Of a plot that holds these objects."""
+    halo: int = HALO
+    """Larger objects need a wider one, and tiles grow with it."""
 
 
 class Tile(NamedTuple):
@@ -51,16 +55,16 @@ class Tile(NamedTuple):
     height: int
 
 
-def tiles_of(shape: tuple[int, ...], largest: int = LARGEST_SIDE) -> list[Tile]:
+def tiles_of(shape: tuple[int, ...], largest: int = LARGEST_SIDE, halo: int = HALO) -> list[Tile]:
     """Row by row, all of one shape. Those at the edge reach past the image."""
 
     def along(length: int) -> tuple[int, range]:
         def side_for(number: int) -> int:
-            return _SIDE_STEP * math.ceil((length / number + 2 * HALO) / _SIDE_STEP)
+            return _SIDE_STEP * math.ceil((length / number + 2 * halo) / _SIDE_STEP)
 
-        fewest = math.ceil(length / (largest - 2 * HALO))
+        fewest = math.ceil(length / (largest - 2 * halo))
         side = side_for(min(range(fewest, fewest + 3), key=lambda n: n * side_for(n)))
-        return side, range(-HALO, length - HALO, side - 2 * HALO)
+        return side, range(-halo, length - halo, side - 2 * halo)
 
     (height, tops), (width, lefts) = along(shape[0]), along(shape[1])
     return [Tile(left, top, width, height) for top, left in itertools.product(tops, lefts)]
@@ -74,20 +78,23 @@ def cut(image: Image, tile: Tile) -> Image:
     return pixels
 
 
-def join(tiles: Sequence[Tile], found: Sequence[Objects], shape: tuple[int, ...]) -> Objects:
+def join(
+    tiles: Sequence[Tile], found: Sequence[Objects], shape: tuple[int, ...], halo: int = HALO
+) -> Objects:
     """From each tile's objects in its own pixels, to all in the image's, the surest first."""
+    leeway = _LEEWAY * halo / HALO
     owned, size = [NO_OBJECTS], np.array([shape[1::-1]])
     for tile, objects in zip(tiles, found, strict=True):
         corner, sides = np.reshape(tile, (2, 1, 2))
         # An object that the frame cuts may be placed just outside it.
         points = np.clip(objects.points + corner, 0, size)
         depth = np.minimum(points - corner, corner + sides - points).min(axis=1)
-        owned.append(objects._replace(points=points).where(depth >= HALO - _LEEWAY))
+        owned.append(objects._replace(points=points).where(depth >= halo - leeway))
     owner = np.repeat(np.arange(len(owned)), [len(each.points) for each in owned])
     objects = Objects(*map(np.concatenate, zip(*owned, strict=True)))
 
     first, second = (
-        scipy.spatial.KDTree(objects.points).query_pairs(_LEEWAY + 1, output_type="ndarray").T
+        scipy.spatial.KDTree(objects.points).query_pairs(leeway + 1, output_type="ndarray").T
     )
     single = np.ones(len(owner), bool)
     single[second[owner[first] != owner[second]]] = False

@@ -47,6 +47,7 @@ def fit_gamma(sizes: Float[Array, " n"]) -> tuple[Scalar, Scalar]:
     return shape, mean / shape
 
 
+@jax.jit
 def size_distances(before: Float[Array, " n"], after: Float[Array, " m"]) -> Float[Array, " 3"]:
     """The three terms of Eq. 2, for one image and one way of splitting its objects."""
     mean, deviation = fit_normal(after)

@@ -1,13 +1,11 @@
 """The loop around the step: batches, validation, checkpoints and resuming."""
 
 import contextlib
-import dataclasses
 import logging
 import math
 import signal
-import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +17,7 @@ from leafjax.data.augment import NO_AUGMENTATION
 from leafjax.data.dataset import Dataset
 from leafjax.data.pipeline import training_batches, validation_batches
 from leafjax.errors import LeafjaxError
-from leafjax.evaluation.metrics import Result
-from leafjax.evaluation.skill import doubt_of
-from leafjax.models.calibration import Calibration, conformal_deviations
 from leafjax.models.counter import Model
-from leafjax.models.prediction import Prediction
 from leafjax.models.supervised import Supervised
 from leafjax.training import checkpoints, cluster
 from leafjax.training.checkpoints import Weights
@@ -31,6 +25,7 @@ from leafjax.training.monitor import Monitor
 from leafjax.training.schedule import Progress, TrainConfig, learning_rate
 from leafjax.training.start import first_variables, first_weights, weight_shapes
 from leafjax.training.step import Metrics, make_loss, make_optimizer, make_step, replicate, shard
+from leafjax.training.verdict import judged
 
 log = logging.getLogger(__name__)
 
@@ -77,25 +72,7 @@ def fit(
     if not cluster.is_leader():
         return Model(counter, variables)
     calibrated = counter.calibrate(jax.device_put(variables), job.examples, validation, config.seed)
-    return _judged(*calibrated, train, validation)
-
-
-def _judged(
-    model: Model, predictions: Sequence[Prediction], train: Dataset, validation: Dataset
-) -> Model:
-    """With its intervals, and its doubt if it has not shown skill."""
-    guess = round(statistics.fmean(sample.count or 0 for sample in train))
-    results = [
-        Result(sample, made, max(sample.shape), guess, model.counter.counts_fields)
-        for sample, made in zip(validation, predictions, strict=True)
-    ]
-    model = dataclasses.replace(model, doubt=doubt_of(results))
-    deviations = conformal_deviations(predictions, [sample.count or 0 for sample in validation])
-    if deviations is None:
-        log.warning("One validation image is too few for 90% intervals")
-        return model
-    calibration = Calibration(images=len(results), deviations=deviations)
-    return dataclasses.replace(model, calibration=calibration)
+    return judged(*calibrated, train, validation)[0]
 
 
 class _Job:

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from leafjax.data.dataset import Sample, median_resolution
+from leafjax.data.dataset import Dataset, Sample, median_resolution
 from leafjax.data.matching import match_points, neighbour_radius
 from leafjax.data.splits import Split
 from leafjax.errors import LeafjaxError
 from leafjax.models import flags
 from leafjax.models.counter import COUNTERS, Counter
-from leafjax.models.folder import load_model, start_folder
+from leafjax.models.folder import load_model
 from leafjax.models.predict import predict
 from leafjax.models.prediction import Prediction
 from leafjax.training.experiment import Experiment
@@ -37,16 +37,22 @@ class _Usual(NamedTuple):
 _USUAL = {"plant": _Usual("fused", "rosette", 30), "field": _Usual("field", "generated", 120)}
 
 
-def plan(
-    split: Split, start: str | None, kind: Kind | None, begun: Experiment | None
-) -> Experiment:
-    """`start` is a model to fine-tune. A run that has `begun` is planned only once."""
-    parent = None if start is None else load_model(start_folder(start)).counter
+def kind_of_photos(
+    dataset: Dataset, parent: Counter | None, kind: Kind | None, begun: Experiment | None
+) -> Kind:
+    """As stated; or that of the model to fine-tune, or of a run that has begun; or as seen."""
     if kind is None and (known := parent or (begun and begun.model)):
         kind = _kind_of(known)
-    kind = kind or ("plant" if _shows_rosettes(split.train) else "field")
+    kind = kind or ("plant" if _shows_rosettes(dataset) else "field")
     if kind == "plant" and parent is not None and parent.counts_fields:
         raise LeafjaxError("A field model cannot be fine-tuned to count one plant's leaves.")
+    return kind
+
+
+def plan(
+    split: Split, kind: Kind, start: str | None, parent: Counter | None, begun: Experiment | None
+) -> Experiment:
+    """`parent` is the counter of the model `start`. A run that has `begun` is planned only once."""
     stated: dict[str, Any] = {
         "train.start": start or _USUAL[kind].start,
         "train.steps": _USUAL[kind].most_steps_a_photo * max(len(split.train), 6),

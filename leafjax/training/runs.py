@@ -12,10 +12,12 @@ from leafjax.data.loading import load_samples
 from leafjax.data.splits import Split, assign_folds, make_split
 from leafjax.errors import LeafjaxError
 from leafjax.io.images import read_image
-from leafjax.models.counter import LabelFree, Model
-from leafjax.models.folder import MODEL_FOLDER, save_model
+from leafjax.models.counter import CrossValidated, LabelFree, Model
+from leafjax.models.features import frozen_weights
+from leafjax.models.folder import MODEL_FOLDER, load_model, save_model, start_folder
 from leafjax.models.supervised import Supervised
 from leafjax.training.cluster import is_leader
+from leafjax.training.cross_validation import cross_validate
 from leafjax.training.experiment import Experiment
 from leafjax.training.loop import fit
 from leafjax.training.workdir import claim, run_folder, write_split
@@ -48,15 +50,17 @@ def train_runs(experiment: Experiment, dataset: Dataset, workdir: Path, folds: F
         write_split(folder := run_folder(workdir, None), Split([], [], list(dataset), []))
         _export(counter.fit([functools.partial(read_image, s.file) for s in dataset]), folder)
         return
-    if not isinstance(counter, Supervised):
-        raise LeafjaxError(f"The counter {counter.name} is neither Supervised nor LabelFree.")
     numbers = sorted({*assign_folds(dataset, experiment.split).values()})
     chosen = numbers if folds == "all" else [folds]
+    if not isinstance(counter, Supervised | CrossValidated):
+        raise LeafjaxError(
+            f"The counter {counter.name} is not Supervised, CrossValidated or LabelFree."
+        )
     splits = {fold: make_split(dataset, experiment.split, fold) for fold in chosen}
     for fold, split in splits.items():
         folder = run_folder(workdir, fold)
         claim(workdir, experiment, dataset, writes=is_leader())
-        train = functools.partial(fit, counter, experiment.train, *split[:2], folder)
+        train = functools.partial(_train, counter, experiment, split, folder)
         if not is_leader():
             train()
             continue
@@ -68,6 +72,18 @@ def train_runs(experiment: Experiment, dataset: Dataset, workdir: Path, folds: F
                 _export(train(), folder)
         except filelock.Timeout as error:
             raise LeafjaxError(f"Another process is training {folder}.") from error
+
+
+def _train(
+    counter: Supervised | CrossValidated, experiment: Experiment, split: Split, folder: Path
+) -> Model:
+    if isinstance(counter, Supervised):
+        return fit(counter, experiment.train, split.train, split.validation, folder)
+    start = experiment.train.start
+    variables = (
+        load_model(start_folder(start)).variables if start else frozen_weights(counter.backbone)
+    )
+    return cross_validate(counter, [*split.train, *split.validation], variables)[0]
 
 
 def _export(model: Model, folder: Path) -> None:

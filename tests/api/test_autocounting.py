@@ -9,7 +9,7 @@ import leafjax
 from leafjax.cli import evaluate_script as evaluate
 from leafjax.cli import train_script as train
 from leafjax.io.files import write_csv
-from leafjax.models.autocount import choice
+from leafjax.models.autocount import colour_classes
 
 from scenes.fields import generate_field, random_crop
 
@@ -65,11 +65,21 @@ def test_the_masks_hold_the_points_and_their_areas(out, table):
     )
 
 
-def test_the_saved_model_counts_new_images_and_declines_another_scale(out):
+def test_the_saved_model_adapts_to_scale_and_light_or_says_that_it_cannot(out):
     image, points = generate_field(CROP, 9, SHAPE)
-    same, larger = leafjax.count([image, cv2.resize(image, None, fx=3, fy=3)], model=out / "model")
-    assert same.count == pytest.approx(len(points), rel=0.05)
-    assert (larger.count, larger.flag) == (None, "no separate organs")
+    larger, huge = (cv2.resize(image, None, fx=n, fy=n) for n in (1.6, 6))
+    rows = leafjax.count(
+        [image, larger, image // 2, image // 8, huge[:900, :900]], model=out / "model"
+    )
+    assert [row.count for row in rows[:4]] == pytest.approx([len(points)] * 4, rel=0.06)
+    assert [row.flag for row in rows[:4]] == ["", "", "", "unlike the training data"]
+    assert rows[4].flags or rows[4].count == pytest.approx((points < 150).all(axis=1).sum(), abs=2)
+
+
+def test_the_record_says_that_it_had_no_weights_and_a_missing_file_is_an_error(out, fields):
+    assert json.loads((out / "run.json").read_text())["model"]["config"]["backbone"] is None
+    with pytest.raises(leafjax.LeafjaxError, match=r"Cannot read absent\.safetensors"):
+        leafjax.autocount(fields[0][0], weights="absent.safetensors")
 
 
 def test_the_seed_and_the_resolution_hardly_matter(fields):
@@ -83,7 +93,7 @@ def test_the_seed_and_the_resolution_hardly_matter(fields):
 
 def test_another_choice_reuses_the_network(folder, fields, tmp_path, monkeypatch):
     first = leafjax.autocount(folder, tmp_path)
-    monkeypatch.setattr(choice, "train", None)
+    monkeypatch.setattr(colour_classes, "train", None)
     x, y = fields[0][1][5] + [6, 0]
     pointed = leafjax.autocount(folder, tmp_path, examples=[(x, y)])
     assert pointed.rows[0].count == pytest.approx(first.rows[0].count, abs=2)
@@ -102,7 +112,9 @@ def test_a_canopy_with_no_organs_gets_a_flag_and_no_count(
     assert exit_status("autocount", folder / "images/2.png", "--out", tmp_path) == 1
     (row,) = table(tmp_path / "counts.csv")
     assert (row["count"], row["flag"]) == ("", "no separate organs")
-    assert "train a model" in capsys.readouterr().out
+    said = capsys.readouterr()
+    assert "train a model" in said.out
+    assert "cannot be downloaded, so only organs of their own colour" in said.err
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,8 @@ import leafjax
 from leafjax.cli import evaluate_script as evaluate
 from leafjax.data.dataset import check_samples
 from leafjax.data.loading import read_samples
-from leafjax.data.splits import Split
 from leafjax.models.field.prediction import objects_in_photos
-from leafjax.training.planning import plan
+from leafjax.training.planning import kind_of_photos
 
 from scenes.fields import generate_field
 
@@ -118,14 +117,14 @@ def test_the_run_ends_by_the_clock(dotted_fields, tmp_path):
 def test_the_photos_choose_the_kind_of_counter(dotted_fields, tmp_path, labels):
     leafjax.write_rosettes(tmp_path / "plants", 6)
     shutil.copytree(dotted_fields, tmp_path / "fields")
-    for name, kind in ("plants", "fused"), ("fields", "field"):
+    for name, kind in ("plants", "plant"), ("fields", "field"):
         samples = read_samples(tmp_path / name)
         rows = "".join(f"{sample.file_name},{sample.count}\n" for sample in samples)
         (tmp_path / name / "counts.csv").write_text("image,count\n" + rows)
         shutil.rmtree(tmp_path / name / "labels", ignore_errors=True)
         (tmp_path / name / ({"points.csv", "counts.csv"} - {labels}).pop()).unlink()
         dataset = check_samples(read_samples(tmp_path / name))
-        assert plan(Split(dataset, [], [], []), None, None, None).model.name == kind
+        assert kind_of_photos(dataset, None, None, None) == kind
 
 
 def test_counts_alone_train_a_field_model(crop, tmp_path):

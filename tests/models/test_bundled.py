@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import leafjax
+from leafjax.data.geometry import rescale
 from leafjax.data.loading import read_samples
 from leafjax.io.images import read_image
 from leafjax.models.folder import BUNDLED
@@ -25,9 +26,9 @@ def flagged_share(images, flag):
 
 
 def test_the_bundled_models_are_whole_and_small(tmp_path):
-    for name in ("rosette", "generated"):
+    for name in ("rosette", "generated", "wheat"):
         assert leafjax.load_model(shutil.copytree(BUNDLED / name, tmp_path / name)).calibration
-    assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 15_000_000
+        assert sum(file.stat().st_size for file in (BUNDLED / name).iterdir()) < 7_000_000
 
 
 def test_new_generated_plants_are_counted_and_few_are_flagged(plants):
@@ -68,3 +69,12 @@ def test_another_laboratorys_tray_is_flagged_and_its_empty_pot_counts_zero(real_
 def test_field_photos_are_never_counted_without_a_flag(real_data):
     files = [s.file for name in ("wheat", "sorghum") for s in read_samples(real_data / name)[::10]]
     assert all(row.flags for row in leafjax.count(files))
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("zoom", [0.5, 1, 2])
+def test_wheat_heads_are_counted_from_half_to_twice_the_models_scale(real_data, zoom):
+    samples = [s for s in read_samples(real_data / "wheat") if s.split == "test"][::5]
+    rows = leafjax.count([rescale(read_image(s.file), zoom) for s in samples], model="wheat")
+    errors = [abs(row.count - sample.count) for row, sample in zip(rows, samples, strict=True)]
+    assert sum(errors) < 0.15 * sum(sample.count for sample in samples)

@@ -15,7 +15,9 @@ def test_every_object_is_kept_once_though_tiles_place_it_differently(seed):
     for tile in tiles:
         seen = true - [tile[:2]] + rng.uniform(-1.2, 1.2, true.shape)
         within = ((seen > 0) & (seen < [tile[2:]])).all(axis=1)
-        found.append(Objects(seen, rng.random(len(true)), np.arange(len(true))).where(within))
+        found.append(
+            Objects(seen, rng.random(len(true)), np.arange(len(true)), seen[:, 0]).where(within)
+        )
     joined = join(tiles, found, shape)
     assert sorted(joined.weights) == list(range(len(true)))
     np.testing.assert_allclose(joined.points, true[joined.weights.astype(int)], atol=1.2)

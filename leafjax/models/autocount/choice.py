@@ -1,195 +1,114 @@
-"""The default procedure's fit: sample the folder, train, and weigh each class as the organs."""
+"""The default procedure's choice among the classes of both kinds, and its doubts."""
 
-import itertools
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from leafjax.data.geometry import rescale
-from leafjax.io.arrays import Image
-from leafjax.iteration import chunks
-from leafjax.models.autocount.colour_probe import Probe, fit_probe, organ_mask, respond
-from leafjax.models.autocount.mask_search import Mask
-from leafjax.models.autocount.prediction import SMOOTHINGS, evenest_smoothing, working_scale
-from leafjax.models.autocount.self_training import class_probabilities, self_train, superpixel_batch
-from leafjax.models.autocount.splitting import objects
-from leafjax.models.autocount.thresholds import ColourClass, Thresholds
-from leafjax.models.counter import Readers
-from leafjax.nn.backbones import Variables
+from leafjax.models.autocount import objective
+from leafjax.models.autocount.colour_probe import respond
+from leafjax.models.autocount.feature_classes import FeatureCandidate, Level
+from leafjax.models.autocount.objective import Terms
+from leafjax.models.autocount.sampling import TileSample, mosaic
+from leafjax.models.autocount.thresholds import ColourClass, FeatureClass, MeasuredClass
 
-SMALLEST_SIDE = 64
-_PILOT_PIXELS = 500_000
-_LEAST_PILOT_SCALE = 0.4
-_TILES, _TILE_SIDE = 10, 320
-_BATCHES, _WINDOWS, _SEGMENTS = 2, 16, 200
-_LEAST_SHARE = 0.001
-_RARE_SHARE, _PURE = 0.02, 0.85
-_WORST_CREEP = 0.2
-"""Of a class's unlikeness, when it is fitted again."""
-_FEWEST_OBJECTS = 8
-_LEAST_RADIUS = 2.5
-_MOST_COVER = 0.3
-
-
-class TileSample(NamedTuple):
-    tiles: list[Image]
-    """Of one shape, from all over the folder."""
-    scale: float
-
-
-class Likeness(NamedTuple):
-    """Whether a mask looks like separate organs of one kind. By area, so that specks cannot win."""
-
-    radius: float
-    """Of a disc as large as an organ that stands alone."""
-    number: int
-    """Of the objects that are no crumbs."""
-    cover: float
-    spread: float
-    """The size of the object at the upper quartile of the area over that at the lower."""
-    crumbs: float
-    """The share of the objects that are far smaller than an organ."""
-
-    @property
-    def unlikeness(self) -> float:
-        """Under 1 for organs. Clumps widen the spread too, but only a texture sheds crumbs."""
-        return self.spread / 6.6 + self.crumbs / 0.66
-
-    @property
-    def doubt(self) -> str | None:
-        if self.cover > _MOST_COVER:
-            return f"it covers {self.cover:.0%} of the ground"
-        if self.number < _FEWEST_OBJECTS:
-            return "it forms too few objects to judge"
-        if self.radius < _LEAST_RADIUS:
-            return "it is made of specks"
-        if self.unlikeness > 1:
-            return "its objects are of all sizes"
-        return None
-
-
-def measure(mask: Mask) -> Likeness:
-    areas = np.sort(objects(mask)[1])
-    if not len(areas):
-        return Likeness(1.0, 0, 0.0, math.inf, 1.0)
-    lower, upper = areas[np.searchsorted(np.cumsum(areas) / areas.sum(), [0.25, 0.75])].tolist()
-    number = int(np.sum(areas > 0.25 * lower))
-    crumbs = 1 - number / np.sum(areas > 0.02 * lower)
-    return Likeness(
-        math.sqrt(lower / math.pi), number, float(mask.mean()), upper / lower, float(crumbs)
-    )
+FIRST_FEATURE_LABEL = 32
+"""The self-trained network's classes come before."""
+_COLOUR_ALLOWANCE = 3
+"""Single pixels are noisier than cells of features, so the same organs have a higher loss."""
+CLEAR_LOSS, _WORST_LOSS = 2.9, 6.5
+"""On their own, that is without the term for cover."""
+_CLOSE_RIVAL = 1.3
+_SAME_OBJECTS, _OTHER_OBJECTS = 0.5, 0.3
+_MOST_SHOWN = 8
+_BLENDS_IN = "its objects do not stand out from the rest"
 
 
 class Candidate(NamedTuple):
-    organs: ColourClass
-    likeness: Likeness
+    organs: MeasuredClass
+    terms: Terms | None
+    source: FeatureCandidate | TileSample
+    """A class of features, or the tiles on which a class of colour was found."""
+
+    def loss(self, powers: dict[str, float] = objective.POWERS) -> float:
+        allowance = _COLOUR_ALLOWANCE if isinstance(self.organs, ColourClass) else 1
+        return math.inf if self.terms is None else self.terms.loss(powers) / allowance
 
 
-def sample_tiles(images: Readers, scale: float | None = None) -> TileSample:
-    """With no `scale` yet, at the one that gives the first image half a megapixel."""
-    chosen = np.unique(np.linspace(0, len(images) - 1, _TILES).round().astype(int))
-    each, tiles = math.ceil(_TILES / len(chosen)), []
-    for turn, index in enumerate(chosen):
-        image = images[index]()
-        if scale is None:
-            fitting = math.sqrt(_PILOT_PIXELS / (image.shape[0] * image.shape[1]))
-            scale = min(max(fitting, _LEAST_PILOT_SCALE), 1.0)
-        tiles += _tiles(rescale(image, scale), each, turn)
-    assert scale is not None
-    height, width = np.min([tile.shape[:2] for tile in tiles], axis=0)
-    return TileSample([tile[:height, :width] for tile in tiles], scale)
+def of_colour(organs: ColourClass, sample: TileSample) -> Candidate:
+    maps = [cv2.GaussianBlur(respond(organs.probe, tile), (0, 0), 1) for tile in sample.tiles]
+    return _judged(Candidate(organs, objective.measure(mosaic(maps)), sample))
 
 
-def _tiles(image: Image, number: int, turn: int) -> list[Image]:
-    rows, columns = (max(1, round(side / _TILE_SIDE)) for side in image.shape[:2])
-    grid = [
-        t for strip in np.array_split(image, rows) for t in np.array_split(strip, columns, axis=1)
-    ]
+def of_features(found: Iterable[FeatureCandidate]) -> list[Candidate]:
+    """They are labelled in the order of their losses."""
+    ordered = enumerate(sorted(found, key=lambda each: each.terms.loss()), FIRST_FEATURE_LABEL)
     return [
-        grid[index].copy() for index in np.random.default_rng(turn).permutation(len(grid))[:number]
+        _judged(Candidate(FeatureClass(label=label, radius=each.radius), each.terms, each))
+        for label, each in ordered
     ]
 
 
-def train(sample: TileSample, seed: int) -> Variables:
-    """Each batch mixes windows of many images, so that its statistics are the folder's."""
-    rng, shape = np.random.default_rng(seed), np.array(sample.tiles[0].shape[:2])
-    side, tiles = min(SMALLEST_SIDE, *shape), itertools.cycle(sample.tiles)
-
-    def window() -> Image:
-        top, left = rng.integers(shape - side + 1)
-        return next(tiles)[top : top + side, left : left + side]
-
-    windows = (window() for _ in range(_BATCHES * _WINDOWS))
-    batches = [superpixel_batch(each, _SEGMENTS) for each in chunks(windows, _WINDOWS)]
-    return self_train(itertools.cycle(batches), seed, least_share=_LEAST_SHARE)
+def _judged(candidate: Candidate) -> Candidate:
+    if candidate.organs.doubt or candidate.loss(objective.ON_ITS_OWN) <= _WORST_LOSS:
+        return candidate
+    return candidate._replace(organs=candidate.organs.override({"doubt": _BLENDS_IN}))
 
 
-def candidates(variables: Variables, sample: TileSample) -> list[Candidate]:
-    """The network's classes, the most organ-like first."""
-    each = (class_probabilities(variables, tile, own_statistics=False) for tile in sample.tiles)
-    labels = np.vstack([probabilities.argmax(axis=-1) for probabilities in each])
-    present = np.flatnonzero(np.bincount(labels.ravel()) > _LEAST_SHARE * labels.size).tolist()
-    found = _ranked(_candidate(label, labels == label, sample) for label in present)
-    if found and not found[0].organs.doubt:
-        return found
-    # The network lumps sparse organs with something common, so try each class's rarest colours.
-    rare = _rarest_colours(np.vstack(sample.tiles))
-    cores = _ranked(_candidate(label, rare & (labels == label), sample, _PURE) for label in present)
-    passing = {core.organs.label: core for core in cores if not core.organs.doubt}
-    return _ranked([*passing.values(), *(c for c in found if c.organs.label not in passing)])
+def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The most organ-like first. A class of colour goes before features of the same objects,
+    because it has finer edges and needs no network."""
+    order = sorted(candidates, key=lambda each: (bool(each.organs.doubt), each.loss()))
+    for index, other in enumerate(order):
+        is_colour = isinstance(other.organs, ColourClass) and not other.organs.doubt
+        if is_colour and overlaps(order[0], other)[0] >= _SAME_OBJECTS:
+            return [other, *order[:index], *order[index + 1 :]]
+    return order
 
 
-def _ranked(found: Iterable[Candidate | None]) -> list[Candidate]:
-    return sorted(filter(None, found), key=lambda c: (bool(c.organs.doubt), c.likeness.unlikeness))
+def doubt_of_choice(order: Sequence[Candidate]) -> str | None:
+    """Why the first is no clear choice, though it passes for organs."""
+    same = [each for each in order[:2] if overlaps(order[0], each)[0] >= _SAME_OBJECTS] or order[:1]
+    if min(each.loss(objective.ON_ITS_OWN) for each in same) > CLEAR_LOSS:
+        return "its objects stand out only weakly"
+    reach = _CLOSE_RIVAL * min(each.loss() for each in same)
+    for other in order[1:]:
+        is_close = not other.organs.doubt and other.loss() < reach
+        if is_close and overlaps(order[0], other)[1] < _OTHER_OBJECTS:
+            return f"class {other.organs.label} looks as much like organs"
+    return None
 
 
-def _rarest_colours(image: Image) -> Mask:
-    colours = image.reshape(-1, 3).astype(np.float32)
-    colours -= colours.mean(axis=0, keepdims=True)
-    distance = np.sum(colours @ np.linalg.inv(np.cov(colours.T) + np.eye(3)) * colours, axis=1)
-    return (distance > np.quantile(distance, 1 - _RARE_SHARE)).reshape(image.shape[:2])
+def distinct(order: Sequence[Candidate]) -> list[Candidate]:
+    """The first few, without those that only repeat an earlier one of their kind."""
+    kept: list[Candidate] = []
+    for each in order:
+        same_kind = (other for other in kept if type(other.organs) is type(each.organs))
+        if all(overlaps(other, each)[0] < _SAME_OBJECTS for other in same_kind):
+            kept.append(each)
+        if len(kept) == _MOST_SHOWN:
+            break
+    return kept
 
 
-def candidate_like(colours: np.ndarray, sample: TileSample) -> Candidate | None:
-    """A class grown from the pixels that come nearest to these colours."""
-    mosaic = cv2.GaussianBlur(np.vstack(sample.tiles), (0, 0), 1).astype(np.float32)
-    distance = np.min([np.linalg.norm(mosaic - c[None, None], axis=-1) for c in colours], axis=0)
-    return _candidate(None, distance <= np.quantile(distance, _RARE_SHARE), sample)
+def overlaps(first: Candidate, second: Candidate) -> tuple[float, float]:
+    """What they share, over their union and over the smaller of them."""
+    sources = (first.source, second.source)
+    place = next((s.level for s in sources if isinstance(s, FeatureCandidate)), None)
+    one, other = (_members(each, place) for each in (first, second))
+    both, sizes = np.sum(one & other), (one.sum(), other.sum())
+    return both / max(sum(sizes) - both, 1), both / max(min(sizes), 1)
 
 
-def _candidate(
-    label: int | None, pixels: Mask, sample: TileSample, level: float = 0.5
-) -> Candidate | None:
-    mosaic = np.vstack(sample.tiles)
-    probe = fit_probe(mosaic, organ_mask(pixels.astype(np.float32)), level)
-    return None if probe is None else _measured(label, probe, mosaic, sample.scale)
-
-
-def _measured(label: int | None, probe: Probe, mosaic: Image, scale: float) -> Candidate:
-    likeness = measure(organ_mask(respond(probe, mosaic)))
-    organs = ColourClass(
-        label=label,
-        probe=probe,
-        radius=likeness.radius / scale,
-        smoothing=SMOOTHINGS[1],
-        doubt=likeness.doubt,
-    )
-    return Candidate(organs, likeness)
-
-
-def settle(organs: ColourClass, images: Readers, thresholds: Thresholds) -> ColourClass:
-    """Fit the chosen class again at its own scale, where the photos' resolution no longer shows."""
-    sample = sample_tiles(images, working_scale(organs.radius, thresholds))
-    mosaic = np.vstack(sample.tiles)
-    probe = fit_probe(mosaic, organ_mask(respond(organs.probe, mosaic))) or organs.probe
-    before, after = (
-        _measured(organs.label, p, mosaic, sample.scale) for p in (organs.probe, probe)
-    )
-    crept = after.likeness.unlikeness > before.likeness.unlikeness + _WORST_CREEP
-    again = (before if crept else after).organs
-    responses = [respond(again.probe, tile) for tile in sample.tiles]
-    smoothing = evenest_smoothing(responses, again.radius * sample.scale, thresholds)
-    return again.model_copy(update={"smoothing": smoothing, "doubt": organs.doubt})
+def _members(candidate: Candidate, level: Level | None) -> np.ndarray:
+    if isinstance(candidate.source, FeatureCandidate):
+        assert level is not None
+        return level.cells.members(candidate.source.probe)[:, 0]
+    assert isinstance(candidate.organs, ColourClass)
+    response = functools.partial(respond, candidate.organs.probe)
+    if level is not None:
+        return level.members_by(response)
+    return response(np.vstack(candidate.source.tiles)) > 0.5

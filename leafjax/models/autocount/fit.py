@@ -1,39 +1,40 @@
 """From unlabelled images to a model that counts their organs."""
 
+import dataclasses
+import functools
 import hashlib
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from tqdm import tqdm
 
 from leafjax.data.geometry import rescale
 from leafjax.errors import LeafjaxError
-from leafjax.io.arrays import Image, Labels
-from leafjax.models.autocount import choice, paper
-from leafjax.models.autocount.choice import TileSample
+from leafjax.io.arrays import Image
+from leafjax.iteration import in_threads
+from leafjax.models.autocount import choice, colour_classes, feature_classes, paper
+from leafjax.models.autocount.choice import Candidate
 from leafjax.models.autocount.colour_probe import respond
 from leafjax.models.autocount.counter import AutoCount
-from leafjax.models.autocount.prediction import instances
+from leafjax.models.autocount.feature_classes import FeatureCandidate
+from leafjax.models.autocount.previews import ClassPreview, class_previews, preview_scale
+from leafjax.models.autocount.sampling import TileSample, sample_scales
 from leafjax.models.autocount.self_training import FEWEST_LABELS, class_probabilities
+from leafjax.models.autocount.settling import settle, with_class, without_features
 from leafjax.models.autocount.thresholds import ColourClass, OrganClass
 from leafjax.models.counter import Model, Readers
+from leafjax.models.features import frozen_weights_if_any
 from leafjax.nn.backbones import Variables
 
 log = logging.getLogger(__name__)
 
 _EXAMPLE_REACH = 3
 """In pixels of the sampled tiles: a click is seldom exact."""
-_PREVIEW_PIXELS, _PREVIEW_SIDE = 400_000, 1000
-
-
-class ClassPreview(NamedTuple):
-    organs: OrganClass
-    image: Image
-    """A small copy of the first image, or of its middle if it is very large."""
-    labels: Labels
+_COUNTS = "the separate objects of one class, which it found without labels"
 
 
 class Fit(NamedTuple):
@@ -54,61 +55,75 @@ def fit_autocount(images: Readers, counter: AutoCount, earlier: Model | None = N
     if counter.examples and counter.label is not None:
         raise LeafjaxError("Give examples or a label, not both.")
 
-    sample = choice.sample_tiles(images)
+    sample = colour_classes.sample_tiles(images)
     digest = hashlib.sha256(f"{counter.procedure} {counter.seed} {len(images)}".encode())
     digest.update(np.stack(sample.tiles).data)
     if earlier is not None and getattr(earlier.counter, "trained_on", None) == digest.hexdigest():
         log.info("Using the network that was trained on these images before")
-        variables = earlier.variables
+        variables = without_features(earlier.variables)
     elif counter.procedure == "paper":
         variables = paper.train(images, counter.seed)
     else:
-        variables = choice.train(sample, counter.seed)
-
-    if counter.procedure == "paper":
-        organs, previews = _choose_as_the_paper(variables, images, counter)
-    else:
-        organs, classes = _choose(variables, images, sample, counter)
-        previews = _previews(classes, first, counter)
-    fitted = counter.model_copy(update={"trained_on": digest.hexdigest(), "organs": organs})
-    counts = "the separate objects of one class, which it found without labels"
-    return Fit(Model(fitted, variables, counts=counts), previews)
+        variables = colour_classes.train(sample, counter.seed)
+    counter = counter.model_copy(update={"trained_on": digest.hexdigest()})
+    if counter.procedure == "default":
+        return _fit_by_default(Model(counter, variables, counts=_COUNTS), images, sample)
+    organs, previews = _choose_as_the_paper(variables, images, counter)
+    fitted = counter.model_copy(update={"organs": organs, "backbone": None})
+    return Fit(Model(fitted, variables, counts=_COUNTS), previews)
 
 
-def _choose(
-    variables: Variables, images: Readers, sample: TileSample, counter: AutoCount
-) -> tuple[OrganClass | None, list[ColourClass]]:
-    """The chosen class, and all with that one first."""
-    classes = [candidate.organs for candidate in choice.candidates(variables, sample)]
-    by_label = {organs.label or 0: organs for organs in classes}
+def _fit_by_default(model: Model, images: Readers, sample: TileSample) -> Fit:
+    counter = model.counter
+    assert isinstance(counter, AutoCount)
+    frozen = frozen_weights_if_any(counter.backbone, "only organs of their own colour can be found")
+    counter = counter if frozen else counter.model_copy(update={"backbone": None})
+    order = all_candidates(counter, model.variables, frozen, images, sample)
     if counter.label is not None:
+        by_label = {each.organs.label or 0: each for each in order}
         if counter.label not in by_label:
-            raise _no_such_label(counter.label, by_label)
-        chosen = by_label[counter.label]
+            raise _no_such_label(
+                counter.label, (c.organs.label or 0 for c in choice.distinct(order))
+            )
+        order = [by_label[counter.label], *order]
     elif counter.examples:
-        chosen = _under_examples(classes, rescale(images[0](), sample.scale), sample, counter)
-    elif not classes or classes[0].doubt:
-        return (classes[0] if classes else None), classes
+        order = [_under_examples(order, images[0](), sample, counter), *order]
+    shown = choice.distinct(order)
+    if order and (counter.is_guided or not order[0].organs.doubt):
+        doubt = None if counter.is_guided else choice.doubt_of_choice(order)
+        counter = counter.model_copy(update={"doubt": doubt})
+        model, shown[0] = settle(
+            dataclasses.replace(model, counter=counter), order[0], frozen, images
+        )
     else:
-        chosen = classes[0]
-    chosen = choice.settle(chosen, images, counter.thresholds)
-    return chosen, [chosen, *(organs for organs in classes if organs.label != chosen.label)]
+        likeliest = order[0].organs if order else None
+        model = with_class(
+            model, counter.model_copy(update={"organs": likeliest}), order[:1], frozen
+        )
+    return Fit(model, class_previews(shown, images[0], counter, frozen))
 
 
-def _preview_scale(image: Image) -> float:
-    return min(1.0, max(0.4, math.sqrt(_PREVIEW_PIXELS / (image.shape[0] * image.shape[1]))))
-
-
-def _previews(
-    classes: Sequence[ColourClass], image: Image, counter: AutoCount
-) -> Iterator[ClassPreview]:
-    small = rescale(image, scale := _preview_scale(image))
-    top, left = (max(0, side - _PREVIEW_SIDE) // 2 for side in small.shape[:2])
-    view = small[top : top + _PREVIEW_SIDE, left : left + _PREVIEW_SIDE]
-    for organs in classes:
-        radius = min(organs.radius * scale, 40)  # more would only be slow
-        found = instances(respond(organs.probe, view), radius, organs.smoothing, counter.thresholds)
-        yield ClassPreview(organs, view, found.labels)
+def all_candidates(
+    counter: AutoCount,
+    network: Variables,
+    frozen: Variables | None,
+    images: Readers,
+    sample: TileSample,
+) -> list[Candidate]:
+    """Of both kinds, the most organ-like first."""
+    found = [
+        choice.of_colour(each.organs, sample) for each in colour_classes.candidates(network, sample)
+    ]
+    if counter.backbone and frozen:
+        samples = sample_scales(
+            images, feature_classes.SCALES, feature_classes.TILES, counter.examples
+        )
+        bar = tqdm(samples, "Looking for organs", unit="scale", disable=None, leave=False)
+        levels = (feature_classes.level_of(counter.backbone, frozen, each) for each in bar)
+        found += choice.of_features(
+            c for level in levels for c in feature_classes.candidates(level, counter.seed)
+        )
+    return choice.ranked(found)
 
 
 def _no_such_label(label: int, labels: Iterable[int]) -> LeafjaxError:
@@ -118,25 +133,27 @@ def _no_such_label(label: int, labels: Iterable[int]) -> LeafjaxError:
 
 
 def _under_examples(
-    classes: Sequence[ColourClass], first: Image, sample: TileSample, counter: AutoCount
-) -> ColourClass:
-    """The most organ-like class that holds the examples, or else one grown from their colours."""
-    window = (2 * _EXAMPLE_REACH + 1,) * 2
+    order: Sequence[Candidate], first: Image, sample: TileSample, counter: AutoCount
+) -> Candidate:
+    """The most organ-like class that holds the examples. One is grown from their colours too."""
+    window, first = (2 * _EXAMPLE_REACH + 1,) * 2, rescale(first, sample.scale)
     patches = [
         cv2.getRectSubPix(first, window, (x * sample.scale - 0.5, y * sample.scale - 0.5))
         for x, y in counter.examples
     ]
 
-    def holds_them(organs: ColourClass) -> bool:
-        return np.mean([np.quantile(respond(organs.probe, p), 0.8) for p in patches]).item() > 0.5
+    def holds_them(each: Candidate) -> bool:
+        if isinstance(each.source, FeatureCandidate):
+            return each.source.holds_examples()
+        assert isinstance(each.organs, ColourClass)
+        return (
+            np.mean([np.quantile(respond(each.organs.probe, p), 0.8) for p in patches]).item() > 0.5
+        )
 
-    holding = list(filter(holds_them, classes))
-    if not holding or holding[0].doubt:
-        colours = np.array([np.median(patch[2:-2, 2:-2], axis=(0, 1)) for patch in patches])
-        own = choice.candidate_like(colours, sample)
-        if own and holds_them(own.organs) and not (holding and own.organs.doubt):
-            return own.organs
-    if not holding:
+    colours = np.array([np.median(patch[2:-2, 2:-2], axis=(0, 1)) for patch in patches])
+    own = colour_classes.candidate_like(colours, sample)
+    grown = [choice.of_colour(own.organs, sample)] if own else []
+    if not (holding := choice.ranked(filter(holds_them, [*order, *grown]))):
         raise LeafjaxError("No class holds the examples. Check that they are X,Y on organs.")
     return holding[0]
 
@@ -155,11 +172,12 @@ def _choose_as_the_paper(
             raise _no_such_label(counter.label, labels)
         labels = [counter.label]
     del probabilities
-    fitted = [paper.fit_class(variables, images, label, counter.search) for label in labels]
+    fit_class = functools.partial(paper.fit_class, variables, images, search=counter.search)
+    fitted = list(in_threads(fit_class, labels, 2))
     fitted.sort(key=lambda each: each.loss)
     if not (counter.is_guided and math.isfinite(fitted[0].loss)):
         doubt = "the lowest Eq. 2 favours specks, and nothing else was checked"
         fitted[0] = fitted[0]._replace(organs=fitted[0].organs.override({"doubt": doubt}))
-    small = rescale(first, _preview_scale(first))
+    small = rescale(first, preview_scale(first))
     previews = [ClassPreview(each.organs, small, each.first.labels) for each in fitted]
     return fitted[0].organs, previews

@@ -1,5 +1,6 @@
 """Eq. 1: the mask that holds the most of a class's probability in the fewest pixels."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ Mask = Bool[np.ndarray, "height width"]
 
 _FEWEST_OBJECTS = 3
 _LEVELS = 1024
+_PARTS, _PART = 4, 64
+"""A collage has so many squares along a side, of so many pixels."""
+_FAR_WORSE = 0.03
 
 
 class MaskSettings(NamedTuple):
@@ -41,16 +45,42 @@ def mask_loss(activation: Activation, mask: Mask) -> float:
 
 
 def evolve_settings(activation: Activation, evaluations: int, seed: int) -> MaskSettings:
-    """The portfolio discrete (1+1) search: redraw some settings, and keep what is no worse."""
-    rng = np.random.default_rng(seed)
+    """The portfolio discrete (1+1) search: redraw some settings, and keep what is no worse.
+
+    Most trials are far worse. On a large image, a collage of a few parts of it shows that sooner.
+    """
+    rng, parts = np.random.default_rng(seed), _collage(activation)
+
+    @functools.cache
+    def loss(settings: MaskSettings, *, is_rough: bool = False) -> float:
+        own = parts if is_rough and parts is not None else activation
+        return mask_loss(own, make_mask(own, settings))
+
     best, least = MaskSettings(5.0, 0.5, 5, 5), math.inf
     for _ in range(evaluations):
         fresh = rng.uniform(0, 10), rng.random(), *rng.integers(11, size=2).tolist()
         redrawn = rng.permutation(len(best))[: rng.integers(1, len(best))]
         trial = best._replace(**{best._fields[index]: fresh[index] for index in redrawn})
-        if (loss := mask_loss(activation, make_mask(activation, trial))) <= least:
-            best, least = trial, loss
+        if (
+            parts is not None
+            and loss(trial, is_rough=True) > loss(best, is_rough=True) + _FAR_WORSE
+        ):
+            continue
+        if loss(trial) <= least:
+            best, least = trial, loss(trial)
     return best
+
+
+def _collage(activation: Activation) -> Activation | None:
+    """Squares from where the class is sparse to where it is dense. None for a small image."""
+    rows, columns = (side // _PART for side in activation.shape)
+    if rows * columns < 4 * _PARTS**2:
+        return None
+    grid = activation[: rows * _PART, : columns * _PART].reshape(rows, _PART, columns, _PART)
+    squares = grid.swapaxes(1, 2).reshape(-1, _PART, _PART)
+    ranks = np.linspace(0, len(squares) - 1, 2 * _PARTS**2 + 1)[1::2].astype(int)
+    chosen = squares[np.argsort(squares.sum(axis=(1, 2)))[ranks]]
+    return np.block([list(row) for row in chosen.reshape(_PARTS, _PARTS, _PART, _PART)])
 
 
 def best_threshold(activation: Activation) -> float:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, UInt8
 
 from leafjax.nn.backbones import Variables
+from leafjax.nn.convolution import Conv
 
 CLASSES = 32
 BORDER = 2
@@ -27,7 +28,7 @@ class Segmenter(nn.Module):
         x = images / 255
         for _ in range(2):
             x = norm()(nn.relu(nn.Conv(CLASSES, (3, 3), padding="VALID")(x)))
-        return norm()(nn.Conv(CLASSES, (1, 1))(x))
+        return norm()(Conv(CLASSES, (1, 1))(x))
 
 
 def init_segmenter(key: jax.Array) -> Variables:

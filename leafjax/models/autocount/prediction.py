@@ -1,9 +1,11 @@
 """Finding the organs in a photo that is resized to give them a fixed size, and judging them."""
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
+import jax
 import numpy as np
 
 from leafjax.data.geometry import rescale
@@ -11,34 +13,108 @@ from leafjax.io.arrays import Image
 from leafjax.io.masks import centres_of_labels
 from leafjax.models.autocount import splitting
 from leafjax.models.autocount.colour_probe import respond
+from leafjax.models.autocount.feature_probe import Probes, guided
 from leafjax.models.autocount.mask_search import Activation, Mask, best_threshold
 from leafjax.models.autocount.splitting import Instances, sizes
-from leafjax.models.autocount.thresholds import ColourClass, Thresholds
+from leafjax.models.autocount.thresholds import ColourClass, MeasuredClass, Thresholds
+from leafjax.models.features import features_of
 from leafjax.models.prediction import Prediction
 from leafjax.models.tiles import Objects
+from leafjax.nn.backbones import Variables
+from leafjax.nn.backbones.vit import STRIDE, ViTBackbone
 
-SMOOTHINGS = (0.12, 0.2, 0.3, 0.4)
-_MOST_ENLARGEMENT = 2.0
+_MOST_ENLARGEMENT, _MOST_FEATURE_ENLARGEMENT = 2.0, 3.0
 _MOST_WORKING_PIXELS = 16_000_000
-_CLEAR_GAIN = 1.2
+_MOST_GROWTH, _LARGEST_SINGLE = 3.0, 2.3
+
+
+def typical_radius(mask: Mask) -> float:
+    """Of a disc as large as the object at the lower quartile of the area: one that stands alone."""
+    if not len(areas := np.sort(splitting.objects(mask)[1])):
+        return 0.0
+    return math.sqrt(areas[np.searchsorted(np.cumsum(areas), areas.sum() / 4)] / math.pi)
 
 
 def working_scale(radius: float, thresholds: Thresholds) -> float:
     return min(thresholds.working_radius / radius, _MOST_ENLARGEMENT)
 
 
-def segment_photo(image: Image, organs: ColourClass, thresholds: Thresholds) -> Instances:
-    fitting = math.sqrt(_MOST_WORKING_PIXELS / (image.shape[0] * image.shape[1]))
-    scale = min(working_scale(organs.radius, thresholds), fitting)
-    response = respond(organs.probe, rescale(image, scale))
-    return instances(response, organs.radius * scale, organs.smoothing, thresholds)
+def feature_scale(radius: float, thresholds: Thresholds) -> float:
+    return min(thresholds.feature_radius / radius, _MOST_FEATURE_ENLARGEMENT)
+
+
+class Finder(NamedTuple):
+    """A measured class, with all that it takes to find its organs."""
+
+    organs: MeasuredClass
+    backbone: ViTBackbone | None
+    variables: Variables
+    thresholds: Thresholds
+
+    def respond(self, image: Image) -> tuple[Activation, float]:
+        """About 1 on the organs and 0 elsewhere, and their radius in this map."""
+        organs, pixels = self.organs, image.shape[0] * image.shape[1]
+        fitting = math.sqrt(_MOST_WORKING_PIXELS / pixels)
+        scale = min(working_scale(organs.radius, self.thresholds), fitting)
+        if isinstance(organs, ColourClass):
+            return respond(organs.probe, rescale(image, scale)), organs.radius * scale
+        assert self.backbone is not None
+        seen = feature_scale(organs.radius, self.thresholds)
+        probe = Probes(**jax.device_get(self.variables["params"]["probe"]))
+        cells = features_of(self.backbone, self.variables, image, probe.__call__, seen)[..., 0]
+        return guided(cells, rescale(image, scale), STRIDE * scale / seen), organs.radius * scale
+
+    def in_photo(self, image: Image, valid: np.ndarray | None = None) -> Prediction:
+        response, radius = self.respond(image)
+        if valid is not None:
+            response *= cv2.resize(valid.view(np.uint8), response.shape[::-1])
+        made = as_prediction(
+            instances(response, radius, self.organs.smoothing, self.thresholds), image
+        )
+        ratio = self._area_ratio(made)
+        novelty = max(math.log(ratio, limit) for limit in self.thresholds.usual_ratios)
+        return dataclasses.replace(made, novelty=novelty, size=math.sqrt(ratio))
+
+    def in_tile(self, pixels: Image, valid: np.ndarray) -> Objects:
+        """Those of a tile that is unlike the others weigh nothing."""
+        made = self.in_photo(pixels, valid)
+        assert made.peaks is not None and made.scores is not None
+        weight = float(not is_unlike(made, self.organs, pixels, self.thresholds))
+        return Objects(made.peaks, made.scores, np.full(made.count, weight), np.zeros(made.count))
+
+    def _area_ratio(self, made: Prediction) -> float:
+        """Of the photo's median object to the folder's."""
+        assert made.areas is not None
+        usual = self.thresholds.usual_area
+        if usual is None or len(made.areas) < self.thresholds.fewest_to_judge:
+            return 1.0
+        return float(np.median(made.areas)) / (usual * math.pi * self.organs.radius**2)
 
 
 def instances(
     response: Activation, radius: float, smoothing: float, thresholds: Thresholds
 ) -> Instances:
-    found = _basins(response, radius, smoothing, thresholds)
+    found = _basins(
+        response, _own_radius(response > 0.5, radius, thresholds), smoothing, thresholds
+    )
+    if thresholds.least_peak:
+        inside, smooth = found.labels > 0, cv2.GaussianBlur(response, (0, 0), 0.25 * radius)
+        high = np.unique(found.labels[inside & (smooth > thresholds.least_peak)])
+        found = found._replace(labels=splitting.only(found.labels, high))
     return found._replace(labels=splitting.divide_clumps(found.labels, thresholds))
+
+
+def _own_radius(mask: Mask, radius: float, thresholds: Thresholds) -> float:
+    if thresholds.own_size_after is None:
+        return radius
+    labels, areas = splitting.objects(mask)
+    depths = np.zeros(len(areas) + 1)
+    np.maximum.at(depths, labels[mask], splitting.depth(mask)[mask])
+    # A clump is large too, but it is far larger than the disc that fits into it.
+    is_single = np.append(False, areas < _LARGEST_SINGLE * math.pi * depths[1:] ** 2)
+    trust = is_single.sum() / (is_single.sum() + thresholds.own_size_after)
+    growth = np.clip(typical_radius(is_single[labels]) / radius, 1, _MOST_GROWTH)
+    return float(radius * growth**trust)
 
 
 def _basins(
@@ -62,21 +138,6 @@ def _filled(mask: Mask, largest: float) -> Mask:
     return mask | (stats[:, cv2.CC_STAT_AREA] < largest)[np.asarray(gaps, np.int32)]
 
 
-def evenest_smoothing(
-    responses: Sequence[Activation], radius: float, thresholds: Thresholds
-) -> float:
-    """Too little shreds ragged plants and too much joins neighbours: both make sizes uneven."""
-
-    def unevenness(smoothing: float) -> float:
-        found = (_basins(response, radius, smoothing, thresholds) for response in responses)
-        areas = np.concatenate([sizes(each.labels) for each in found])
-        return float(areas.std() / areas.mean()) if len(areas) else 0.0
-
-    each = [unevenness(smoothing) for smoothing in SMOOTHINGS]
-    # Solid heads give nearly the same at all, and then the least smoothing parts the most.
-    return SMOOTHINGS[int(np.argmin(each)) if each[0] > _CLEAR_GAIN * min(each) else 0]
-
-
 def as_prediction(found: Instances, image: Image) -> Prediction:
     scale = np.array([image.shape[1::-1]]) / [found.labels.shape[::-1]]
     inside, pixels = found.labels > 0, sizes(found.labels)
@@ -90,18 +151,9 @@ def as_prediction(found: Instances, image: Image) -> Prediction:
     )
 
 
-def organs_in_tile(
-    organs: ColourClass, thresholds: Thresholds, pixels: Image, valid: np.ndarray
-) -> Objects:
-    """Those of a tile that is unlike the others weigh nothing."""
-    response = respond(organs.probe, pixels) * valid
-    made = as_prediction(instances(response, organs.radius, organs.smoothing, thresholds), pixels)
-    assert made.peaks is not None and made.scores is not None
-    weight = float(not is_unlike(made, organs, pixels, thresholds))
-    return Objects(made.peaks, made.scores, np.full(made.count, weight))
-
-
-def is_unlike(made: Prediction, organs: ColourClass, image: Image, thresholds: Thresholds) -> bool:
+def is_unlike(
+    made: Prediction, organs: MeasuredClass, image: Image, thresholds: Thresholds
+) -> bool:
     """Whether this one image's objects are not the folder's organs: bare soil, or another scale."""
     assert made.areas is not None
     areas, (least, most) = made.areas / (math.pi * organs.radius**2), thresholds.size_ratios

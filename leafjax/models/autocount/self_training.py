@@ -15,6 +15,7 @@ from skimage.segmentation import slic
 from leafjax.io.arrays import Image
 from leafjax.models.autocount.module import BORDER, CLASSES, Segmenter, init_segmenter
 from leafjax.nn.backbones import Variables
+from leafjax.nn.convolution import WITH_EIGEN
 
 FEWEST_LABELS = 8
 _MOST_STEPS = 1000
@@ -46,7 +47,7 @@ def vote(
     return tally.argmax(axis=-1)[superpixels]
 
 
-@functools.partial(jax.jit, static_argnames="most")
+@functools.partial(jax.jit, static_argnames="most", compiler_options=WITH_EIGEN)
 def _step(
     variables: Variables, state: optax.OptState, batch: SuperpixelBatch, *, most: int
 ) -> tuple[Variables, optax.OptState, Int[Array, " classes"]]:
@@ -60,7 +61,8 @@ def _step(
         logits = logits.reshape(-1, CLASSES)
         labels = logits.argmax(axis=-1)
         targets = vote(labels, jnp.ravel(batch.superpixels), most=most)
-        value = optax.softmax_cross_entropy_with_integer_labels(logits, targets).mean()
+        # With integer labels, XLA would spend seconds on folding the gradient's indices.
+        value = optax.softmax_cross_entropy(logits, jax.nn.one_hot(targets, CLASSES)).mean()
         return value, (dict(seen), jnp.bincount(labels, length=CLASSES))
 
     gradients, (seen, pixels) = jax.grad(loss, has_aux=True)(variables["params"])

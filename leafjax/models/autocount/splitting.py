@@ -83,7 +83,12 @@ def divide_clumps(labels: Labels, thresholds: Thresholds) -> Labels:
 
 
 def without_small(labels: Labels, least_area: float) -> Labels:
-    kept = np.concatenate([[False], sizes(labels) >= least_area])
+    return only(labels, 1 + np.flatnonzero(sizes(labels) >= least_area))
+
+
+def only(labels: Labels, wanted: np.ndarray) -> Labels:
+    """Numbered anew."""
+    kept = np.isin(np.arange(labels.max() + 1), wanted)
     return (np.cumsum(kept, dtype=np.int32) * kept)[labels]
 
 

@@ -19,6 +19,15 @@ class ColourClass(Settings, frozen=True):
     """Why the class does not look like separate organs, if it does not."""
 
 
+class FeatureClass(Settings, frozen=True):
+    """A class of DINOv2's features. The linear rule for it is among the model's weights."""
+
+    label: NonNegativeInt
+    radius: PositiveFloat
+    smoothing: PositiveFloat = 0.35
+    doubt: str | None = None
+
+
 class PaperClass(Settings, frozen=True):
     """A class of the network with the a and b of Eq. 2."""
 
@@ -28,7 +37,8 @@ class PaperClass(Settings, frozen=True):
     doubt: str | None = None
 
 
-OrganClass = ColourClass | PaperClass
+MeasuredClass = ColourClass | FeatureClass
+OrganClass = MeasuredClass | PaperClass
 
 
 class Thresholds(Settings, frozen=True):
@@ -36,9 +46,16 @@ class Thresholds(Settings, frozen=True):
 
     working_radius: PositiveFloat = 7.0
     """Photos are resized to give organs this radius."""
+    feature_radius: PositiveFloat = 18.0
+    """And to give them this one where DINOv2 sees them: a little over one cell."""
     activations: tuple[float, float] = (0.45, 0.55)
     """The bounds on Eq. 1's threshold, which would otherwise find organs where there are none."""
     least_area: NonNegativeFloat = 0.15
+    """Set by fitting."""
+    least_peak: NonNegativeFloat = 0.0
+    """Of the response within an object."""
+    own_size_after: PositiveInt | None = None
+    """With so many objects, a photo whose organs are larger goes half by their size."""
     largest_hole: NonNegativeFloat = 0.7
     pair_area: PositiveFloat = 1.7
     """An object above this area, and below `largest_clump`, may be divided."""
@@ -52,5 +69,18 @@ class Thresholds(Settings, frozen=True):
     size_ratios: tuple[float, float] = (0.35, 2.8)
     """Or if their median area is outside these, where there are at least `fewest_to_judge`."""
     fewest_to_judge: PositiveInt = 8
+    usual_area: PositiveFloat | None = None
+    """Set by fitting: the median."""
+    usual_ratios: tuple[PositiveFloat, PositiveFloat] = (0.5, 2.0)
+    """A photo whose median area is outside so many times that is tried at other scales."""
     giant_share: PositiveFloat = 0.4
     """Or if more of their area is in objects of twice the upper ratio."""
+
+
+FOR_FEATURES = {
+    "least_peak": 0.65,
+    "own_size_after": 4,
+    "size_ratios": (0.2, 8.0),
+    "usual_ratios": (0.33, 4.0),
+}
+"""Features know an organ over a wide range of sizes, and give faint answers to its look-alikes."""

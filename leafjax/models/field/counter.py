@@ -21,9 +21,10 @@ from leafjax.io.arrays import Image
 from leafjax.models.counter import Model, Outputs
 from leafjax.models.field import prediction
 from leafjax.models.field.losses import BLOCK, field_losses
-from leafjax.models.field.module import DensityNetwork
+from leafjax.models.field.module import STRIDE, DensityNetwork
 from leafjax.models.field.thresholds import Thresholds
 from leafjax.models.inference import apply_in_batches
+from leafjax.models.object_counts import count_objects, objects_of_density
 from leafjax.models.prediction import Prediction
 from leafjax.models.supervised import Losses, Supervised
 from leafjax.models.tiles import Objects, Tiling
@@ -48,6 +49,8 @@ class FieldCounter(Supervised, frozen=True):
     """The side of a training example."""
     places_points: bool = True
     """False if it learned from counts alone, which say how many objects but not where."""
+    senses_size: bool = False
+    """Whether it also learns how large the objects look, and so adapts to other scales."""
     thresholds: Thresholds = Thresholds()
 
     counts_fields: ClassVar = True
@@ -72,23 +75,28 @@ class FieldCounter(Supervised, frozen=True):
         return self.scale * (resolution / self.resolution if resolution and self.resolution else 1)
 
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
-        return DensityNetwork(self.backbone, self.width, self.places_points, dtype)
+        return DensityNetwork(
+            self.backbone, self.width, self.places_points, self.senses_size, dtype
+        )
 
     def losses(self, outputs: Outputs, batch: Batch) -> Losses:
         return field_losses(outputs, batch)
 
     def find(self, variables: Variables, tiles: Sequence[Image]) -> list[Objects]:
-        outputs = apply_in_batches(self.build(), variables, tiles, wanted=("density",))
+        outputs = apply_in_batches(self.build(), variables, tiles, wanted=("density", "log_size"))
         densities = [each["density"] for each in outputs]
         if not all(np.isfinite(density).all() for density in densities):
             raise LeafjaxError("The model gives a count that is not finite.")
         if not self.places_points:
             return list(map(prediction.blocks_of_density, densities))
-        return [prediction.objects_of_density(density, self.thresholds) for density in densities]
+        return [
+            objects_of_density(o["density"], o["log_size"], STRIDE, self.thresholds)
+            for o in outputs
+        ]
 
     def count(self, objects: Objects) -> Prediction:
         if self.places_points:
-            return prediction.count_objects(objects, self.thresholds)
+            return count_objects(objects, self.thresholds)
         return prediction.count_blocks(objects)
 
     def predict(self, variables: Variables, images: Sequence[Image]) -> list[Prediction]:
@@ -99,7 +107,7 @@ class FieldCounter(Supervised, frozen=True):
         return Tiling(self.scale, lambda tiles, _: self.find(variables, tiles), self.count)
 
     def prepare(self, dataset: Dataset, start: str | None) -> Dataset:
-        from leafjax.models.field.examples import squared
+        from leafjax.models.object_scale import squared
 
         return list(map(squared, dataset))
 
@@ -111,10 +119,10 @@ class FieldCounter(Supervised, frozen=True):
     def calibrate(
         self, variables: Variables, train: Examples, validation: Dataset, seed: int
     ) -> tuple[Model, list[Prediction]]:
-        from leafjax.models.field.calibration import with_gain
+        from leafjax.models.field.calibration import with_count_map
 
         if self.places_points:
-            return with_gain(self, variables, validation)
+            return with_count_map(self, variables, validation)
         return super().calibrate(variables, train, validation, seed)
 
     def recipe(self, train: Dataset, validation: Dataset, *, is_new: bool) -> dict[str, Any]:

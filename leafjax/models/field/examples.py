@@ -1,6 +1,5 @@
 """Training examples for the field counter: random windows of photos at the working scale."""
 
-import dataclasses
 import math
 
 import cv2
@@ -11,18 +10,18 @@ from scipy.spatial import KDTree
 from leafjax.data.augment import AugmentConfig, degrade, random_linear, recolour
 from leafjax.data.batch import Cache, Example
 from leafjax.data.dataset import CheckedSample, Dataset, Sample
-from leafjax.data.fingerprints import fingerprint
-from leafjax.data.geometry import Affine, moved, rescale, warp
+from leafjax.data.geometry import Affine, moved, rescale, warp, zoomed_part
 from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import OUTSIDE, Image, Points
-from leafjax.io.geo.ground import read_ground, with_square_pixels
-from leafjax.io.images import encode_png, read_image
+from leafjax.io.images import read_image
 from leafjax.models.field import copy_paste
 from leafjax.models.field.counter import FieldCounter
-from leafjax.models.field.losses import BLOCK
+from leafjax.models.field.losses import BLOCK, Zoom
 
 _NEAR_A_DOT = 0.75
 """The share of windows that hold one, so that sparse scenes train as fast as dense ones."""
+_SIZE_SHARE, _WIDEST_ZOOM = 0.12, 0.85
+"""So many windows only teach how large objects look, with logarithms of the zoom up to this."""
 _OVERHANG = 16
 """How far a window may reach past the photo, and a dot outside it may reach in."""
 
@@ -65,6 +64,13 @@ class Windows:
         sample, (image, points, cutouts) = self.samples[index], self._resized(index)
         side, size = self._counter.window, np.array(image.shape[1::-1])
         config, dotted = self._augmentation, sample.points is not None
+        log_zoom = 0.0
+        if self._counter.senses_size and dotted and config.zoom and rng.random() < _SIZE_SHARE:
+            log_zoom, cutouts = rng.uniform(-_WIDEST_ZOOM, _WIDEST_ZOOM), []
+            image, points = zoomed_part(
+                image, points, _middle(size, points, side, rng), 2 * side, math.exp(log_zoom)
+            )
+            size = np.array(image.shape[1::-1])
         linear = random_linear(config if dotted else config.override({"warped_share": 0}), rng)
         middle = _middle(size, points, side, rng) if dotted else size / 2
         # Whole pixels keep an example that is only flipped as sharp as the photo.
@@ -81,25 +87,18 @@ class Windows:
         if strength := config.camera:
             window = degrade(recolour(window, strength * rng.uniform(0.2, 1.2), rng), strength, rng)
         window[~_on_the_photo(image, affine, side)] = OUTSIDE
+        turned = math.log(abs(np.linalg.det(linear))) / 2
+        zoom = Zoom(np.float32(log_zoom + turned), np.bool_(not log_zoom))
+        extras = zoom if self._counter.senses_size else None
         if not dotted:
-            return Example(window, sample.count or 0, None)
-        near = moved(near, affine)
-        return Example(window, (np.abs(near - side / 2) < side / 2).all(axis=1).sum(), near)
+            return Example(window, sample.count or 0, None, extras)
+        near = moved(near, affine)[: self.most_points]
+        return Example(window, (np.abs(near - side / 2) < side / 2).all(axis=1).sum(), near, extras)
 
 
 def whole_side(sample: CheckedSample, counter: FieldCounter) -> int:
     """Of the least window that holds the photo."""
     return BLOCK * math.ceil(max(sample.shape) * counter.scale_for(sample.resolution) / BLOCK)
-
-
-def squared(sample: CheckedSample) -> CheckedSample:
-    """With its pixels made square on the ground, and its points moved along."""
-    if (ground := read_ground(sample.file)) is None or ground.stretch == (1, 1):
-        return sample
-    image, factors = with_square_pixels(read_image(sample.file), ground)
-    points = None if sample.points is None else sample.points * factors
-    file, marks = encode_png(image), fingerprint(sample.name, image)
-    return dataclasses.replace(sample, file=file, points=points, fingerprint=marks)
 
 
 def _on_the_photo(image: Image, affine: Affine, side: int) -> Bool[np.ndarray, "side side"]:

@@ -1,6 +1,7 @@
 """What dots teach the density map and the heat map, and what a count alone does."""
 
 import functools
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +19,13 @@ BLOCK = 48
 """Counts over squares of so many pixels forgive a dot that is a little off."""
 _GAUSSIAN_SIZE = 5
 _SIGMA = 0.9
+_SIZE_WEIGHT = 3
+
+
+class Zoom(NamedTuple):
+    log_zoom: Any
+    teaches_count: Any
+    """False where it is zoomed so far that one object would pass for a pair."""
 
 
 def field_losses(outputs: Outputs, batch: Batch) -> Losses:
@@ -27,11 +35,18 @@ def field_losses(outputs: Outputs, batch: Batch) -> Losses:
     heat = soft_focal_loss(outputs["heatmap_logits"], blobs(cells, batch.present))
     target = jax.vmap(functools.partial(_density, shape=shape))(cells, batch.present)
     whole = optax.huber_loss(outputs["count"] - batch.counts)
-    return {
+    losses = {
         "heatmap": heat.sum(axis=(1, 2)) * batch.dotted,
         "density": poisson_loss(density, target).sum(axis=(1, 2)) * batch.dotted,
         "count": jnp.where(batch.dotted, _block_errors(density - target), whole),
     }
+    if batch.extras is None:
+        return losses
+    # A window holds fewer dots the more it is zoomed, which would bias the sizes downwards.
+    zooms = batch.extras.log_zoom[:, None, None]
+    errors = jnp.exp(2 * zooms) * optax.huber_loss(outputs["log_size"] - zooms)
+    counted = {name: each * batch.extras.teaches_count for name, each in losses.items()}
+    return counted | {"size": _SIZE_WEIGHT * (errors * target).sum(axis=(1, 2))}
 
 
 def _density(

@@ -21,6 +21,7 @@ class DensityNetwork(nn.Module):
     encoder: Backbone
     width: int
     places_points: bool
+    senses_size: bool
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
@@ -30,12 +31,18 @@ class DensityNetwork(nn.Module):
         chex.assert_is_divisible(images.shape[1], STRIDE)
         chex.assert_is_divisible(images.shape[2], STRIDE)
         stages = self.encoder.build(self.dtype, "backbone")(images, whole_mask(images))
-        density, logits = Head(self.width, self.places_points, self.dtype, name="head")(stages)
+        head = Head(self.width, self.places_points, self.senses_size, self.dtype, name="head")
+        density, logits, log_size = head(stages)
         if not self.places_points:
             # With no dots to pin it down, part of the count would end up in the padding.
             inside = (images != jnp.array([[[OUTSIDE]]])).any(axis=-1, keepdims=True)
             density *= nn.avg_pool(inside.astype(float), (STRIDE, STRIDE), (STRIDE, STRIDE))[..., 0]
-        return {"count": density.sum(axis=(1, 2)), "density": density, "heatmap_logits": logits}
+        return {
+            "count": density.sum(axis=(1, 2)),
+            "density": density,
+            "heatmap_logits": logits,
+            "log_size": log_size,
+        }
 
 
 class Head(nn.Module):
@@ -43,13 +50,17 @@ class Head(nn.Module):
 
     width: int
     places_points: bool
+    senses_size: bool
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, stages: Pyramid) -> tuple[Array, Array]:
+    def __call__(self, stages: Pyramid) -> tuple[Array, Array, Array]:
         x = Decoder(self.width, self.dtype, name="decoder")(stages)[2]
+        log_size = jnp.zeros(x.shape[:3])
+        if self.senses_size:
+            log_size = nn.Conv(1, (1, 1), kernel_init=nn.initializers.zeros, name="size")(x)[..., 0]
         x = nn.relu(nn.Conv(self.width // 2, (3, 3), dtype=self.dtype, name="fine")(x))
         # From zeros, the weak signal of a count alone would hardly reach the layers before.
         start = nn.initializers.normal(0 if self.places_points else 0.1)
         x = 3 * nn.Conv(2, (1, 1), kernel_init=start, name="maps")(x)
-        return nn.softplus(x[..., 0] - 5), x[..., 1] - 3
+        return nn.softplus(x[..., 0] - 5), x[..., 1] - 3, log_size

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from leafjax.models.autocount import mask_search, paper
-from leafjax.models.autocount.choice import measure
+from leafjax.models.autocount.colour_classes import measure
 from leafjax.models.autocount.prediction import instances
 from leafjax.models.autocount.self_training import vote
 from leafjax.models.autocount.splitting import sizes
@@ -83,3 +83,11 @@ def test_specks_sheets_and_odd_sizes_are_doubted():
     assert "specks" in measure(discs(*((x, y, 1, 1) for x, y in grid)) > 0).doubt
     assert "covers" in measure(discs(*((x, y, 22, 1) for x, y in grid)) > 0).doubt
     assert "all sizes" in measure(blotches(0, (300, 300)) > 0.2).doubt
+
+
+def test_skipping_the_trials_that_a_collage_shows_to_be_far_worse_changes_no_result(monkeypatch):
+    activation = blotches(2, (520, 520))
+    screened = mask_search.evolve_settings(activation, 400, 0)
+    assert mask_search._collage(activation) is not None
+    monkeypatch.setattr(mask_search, "_collage", lambda _: None)
+    assert screened == mask_search.evolve_settings(activation, 400, 0)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from leafjax.data.batch import Batch, pad_rows
-from leafjax.models.field.losses import field_losses
+from leafjax.models.field.losses import Zoom, field_losses
 
 CELLS = 24
 
@@ -55,3 +55,20 @@ def test_an_object_on_the_edge_counts_half():
 def test_a_count_alone_teaches_only_the_total():
     losses = losses_of(3 * blob(22, 70), [], count=7.0, dotted=False)
     assert losses == pytest.approx({"heatmap": 0, "density": 0, "count": 3.5}, abs=1e-4)
+
+
+def test_a_far_zoomed_window_teaches_only_the_size_and_weighs_as_its_area():
+    maps = jnp.zeros((2, 12, 12))
+    outputs = {
+        "density": maps + 0.01,
+        "heatmap_logits": maps,
+        "count": jnp.ones(2),
+        "log_size": maps,
+    }
+    dots, present = jnp.full((2, 1, 2), 24.0), jnp.ones((2, 1), bool)
+    zoom = Zoom(jnp.array([0.0, 0.5]), jnp.array([True, False]))
+    losses = field_losses(
+        outputs, Batch(None, None, jnp.ones(2), dots, present, present[:, 0], zoom)
+    )
+    assert losses.pop("size") == pytest.approx([0, 3 * np.e * 0.5 * 0.5**2], abs=1e-3)
+    assert all(each[0] > 0 == each[1] for each in losses.values())

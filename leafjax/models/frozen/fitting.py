@@ -1,0 +1,188 @@
+"""Training the heads on cached features, and counting each dot with the head that never saw it."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Int
+from tqdm import tqdm
+
+from leafjax.data.dataset import CheckedSample, Dataset
+from leafjax.io.images import read_image
+from leafjax.iteration import grouped, in_threads
+from leafjax.models.count_map import CountMap
+from leafjax.models.counter import Model
+from leafjax.models.features import features_of
+from leafjax.models.frozen.counter import FrozenCounter
+from leafjax.models.frozen.examples import (
+    CELLS,
+    UNLABELLED,
+    ZOOM,
+    Folds,
+    Window,
+    cell_centres,
+    draw_window,
+)
+from leafjax.models.frozen.module import SUBCELLS, Head
+from leafjax.models.object_counts import calibrated_counts
+from leafjax.models.object_scale import squared
+from leafjax.models.prediction import Prediction
+from leafjax.models.tiles import Objects
+from leafjax.nn.backbones import Variables
+from leafjax.ops.losses import poisson_loss
+
+_BATCH, _SIDE = 6, 12
+"""Squares of so many cells."""
+_RATE, _WEIGHT_DECAY, _SIZE_WEIGHT = 4e-3, 0.5, 2.0
+_MASKS = 512
+"""Of dropout. Drawing one for each square would take longer than the step."""
+
+
+class Windows(NamedTuple):
+    features: Float[Array, "windows cells cells channels"]
+    heat: Float[Array, "windows height width"]
+    folds: Int[Array, "windows height width"]
+    log_zooms: Float[Array, " windows"]
+
+
+def fit_heads(
+    counter: FrozenCounter, given: Dataset, start: Variables
+) -> tuple[Model, list[Prediction]]:
+    dataset = list(map(squared, given))
+    folds = Folds(dataset, counter.folds)
+    cache = _cached(counter, start, dataset, folds)
+    if (head := start["params"].get("head")) is None:
+        some = np.asarray(cache.features[:: 1 + len(cache.features) // 24, ::2, ::2], np.float32)
+        head = {"mean": some.mean(axis=(0, 1, 2)), "spread": some.std(axis=(0, 1, 2)) + 1e-3}
+
+    def trained(fold: int) -> Variables:
+        own = head | {"heads": jax.tree.map(lambda x: x[fold], head.get("heads"))}
+        settings = counter.head, counter.steps, counter.dropout
+        return jax.device_get(_train(*settings, own, cache, fold, jax.random.key(counter.seed)))
+
+    heads = jax.tree.map(
+        lambda *each: np.stack(each), *in_threads(trained, range(counter.folds), 2)
+    )
+    variables = jax.device_put({"params": start["params"] | {"head": head | {"heads": heads}}})
+
+    def held_out(sample: CheckedSample) -> Objects:
+        image, scale = read_image(sample.file), _scale(counter, sample)
+        maps = counter.maps(variables, image, scale)
+        unseen = folds.at(sample, cell_centres(maps.shape[:2]) / scale).reshape(
+            *maps.shape[:2], 1, 1
+        )
+        return counter.objects(np.take_along_axis(maps, unseen, axis=2)[:, :, 0], image, scale)
+
+    each = in_threads(held_out, dataset, 2)
+    found = list(tqdm(each, "Validating", len(dataset), leave=False, unit="photo", disable=None))
+    counts = [sample.count or 0 for sample in dataset]
+    counter = counter.with_thresholds(
+        count_map=_with_pairs_heavier(counter.thresholds.count_map, found)
+    )
+    count_map, predictions = calibrated_counts(found, counts, counter.thresholds)
+    stretches = (
+        np.divide([a.shape[::-1]], [b.shape[::-1]]) for a, b in zip(dataset, given, strict=True)
+    )
+    model = Model(counter.with_thresholds(count_map=count_map), variables)
+    return model, list(map(Prediction.shrunk, predictions, stretches))
+
+
+def _with_pairs_heavier(start: CountMap, found: Sequence[Objects]) -> CountMap:
+    """Dropout leaves single objects too heavy, so a pair is measured by the usual one."""
+    masses = np.concatenate([objects.weights for objects in found])
+    usual = np.median([*masses[start(masses) > 0.5], 1.0])
+    return start.override(
+        {"masses": [m if m < 1 else round(m * max(usual, 1), 3) for m in start.masses]}
+    )
+
+
+def _scale(counter: FrozenCounter, sample: CheckedSample) -> float:
+    own, usual = sample.resolution, counter.resolution
+    return counter.scale * (own / usual if own and usual else 1)
+
+
+def _cached(
+    counter: FrozenCounter, variables: Variables, dataset: Dataset, folds: Folds
+) -> Windows:
+    order = np.random.default_rng(counter.seed).permutation(len(dataset))
+    numbers = grouped((order[number % len(order)], number) for number in range(counter.windows))
+
+    def windows() -> Iterator[Window]:
+        for index, own in numbers.items():
+            sample, image = dataset[index], read_image(dataset[index].file)
+            for rng in (np.random.default_rng([counter.seed, number]) for number in own):
+                yield draw_window(sample, image, _scale(counter, sample), folds, rng)
+
+    def seen(window: Window) -> list[Any]:
+        features = features_of(counter.backbone, variables, window.pixels)[..., counter.channels]
+        return [features.astype(np.float16), window.heat, window.folds, np.float32(window.log_zoom)]
+
+    each = in_threads(seen, windows(), 2)
+    rows = list(tqdm(each, "Looking", counter.windows, leave=False, unit="window", disable=None))
+    return Windows._make(jnp.asarray(np.stack(column)) for column in zip(*rows, strict=True))
+
+
+def head_loss(outputs: Any, batch: Windows, fold: Array) -> Float[Array, ""]:
+    """Over the cells that are on a photo and not in this head's fold."""
+    logits, log_size = outputs
+    # A window holds fewer dots the more it is zoomed, which would bias the sizes downwards.
+    zooms = batch.log_zooms[:, None, None]
+    heat = poisson_loss(jax.nn.softplus(logits), batch.heat) * (jnp.abs(zooms) <= ZOOM)
+    size = batch.heat * jnp.exp(2 * zooms) * optax.l2_loss(log_size - zooms)
+    return jnp.mean(
+        (heat + _SIZE_WEIGHT * size) * ((batch.folds != fold) & (batch.folds != UNLABELLED))
+    )
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _train(
+    head: Head,
+    steps: int,
+    dropout: float,
+    start: Variables,
+    cache: Windows,
+    fold: Array,
+    key: Array,
+) -> Variables:
+    first, picks, places, drops = jax.random.split(jax.random.fold_in(key, fold), 4)
+    params = start["heads"] or head.init(first, jnp.ones((1, 1, 1, len(start["mean"]))))["params"]
+    schedule = optax.warmup_cosine_decay_schedule(0, _RATE, steps // 10, steps)
+    optimizer = optax.adamw(schedule, weight_decay=_WEIGHT_DECAY)
+    usable = jnp.mean((cache.folds != fold) & (cache.folds != UNLABELLED), axis=(1, 2)) + 1e-9
+    windows = jax.random.choice(picks, len(usable), (steps, _BATCH), p=usable / usable.sum())
+    # Past the edge and back, so that the edge is seen as often as the middle.
+    corners = jax.random.randint(
+        places, (steps, _BATCH, 2), -_SIDE // 3, CELLS - 2 * _SIDE // 3 + 1
+    )
+    kept = jax.random.bernoulli(drops, 1 - dropout, (_MASKS, len(start["mean"]))) / (1 - dropout)
+    masks = jax.random.randint(drops, (steps, _BATCH), 0, _MASKS)
+
+    def step(
+        state: tuple[Variables, optax.OptState], drawn: tuple[Array, Array, Array]
+    ) -> tuple[Any, None]:
+        (params, moments), (windows, corners, masks) = state, drawn
+
+        def squares(maps: Array, fineness: int) -> Array:
+            size, rest = (
+                (1, _SIDE * fineness, _SIDE * fineness, *maps.shape[3:]),
+                [0] * (maps.ndim - 3),
+            )
+            starts = (
+                (n, *(fineness * corner), *rest) for n, corner in zip(windows, corners, strict=True)
+            )
+            return jnp.concatenate([jax.lax.dynamic_slice(maps, start, size) for start in starts])
+
+        heat, folds = (squares(each, SUBCELLS) for each in (cache.heat, cache.folds))
+        batch = Windows(squares(cache.features, 1), heat, folds, cache.log_zooms[windows])
+        x = batch.features.astype(jnp.float32) - start["mean"].reshape(1, 1, 1, -1)
+        x *= (kept[masks] / start["spread"][None])[:, None, None]
+        gradients = jax.grad(lambda p: head_loss(head.apply({"params": p}, x), batch, fold))(params)
+        updates, moments = optimizer.update(gradients, moments, params)
+        return (optax.apply_updates(params, updates), moments), None
+
+    drawn = windows, corners.clip(0, CELLS - _SIDE), masks
+    return jax.lax.scan(step, (params, optimizer.init(params)), drawn)[0][0]

@@ -1,0 +1,99 @@
+"""From a density map to objects, and from objects to a count, for the trained field counters."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import scipy  # loads its parts when they are first used
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from leafjax.models.count_map import CountMap, fit_count_map
+from leafjax.models.peaks import find_peaks
+from leafjax.models.prediction import Prediction
+from leafjax.models.tiles import NO_OBJECTS, Objects
+from leafjax.settings import Settings
+
+_FEW_OBJECTS = 3
+"""So many show the size of a photo's objects half as well as a great many."""
+
+
+class ObjectThresholds(Settings, frozen=True):
+    smoothing: PositiveFloat
+    """Of the density, in cells, before its peaks are taken."""
+    height_of_one: PositiveFloat
+    """Of the smoothed density, at an object that is certain."""
+    reach: PositiveFloat
+    """In cells. Density farther from any peak is haze, and does not add up to objects."""
+    count_map: CountMap
+    """Validation counts fit it."""
+    shared_error: NonNegativeFloat
+    """The share of a count by which all its objects may be off alike."""
+    object_variance: NonNegativeFloat
+    """What even a sure object adds to a count's variance, because others like it are missed."""
+    usual_log_size: float = 0.0
+    size_slope: PositiveFloat = 1.0
+    """The network's logarithm of size is the first at its own scale, and rises by the second."""
+    size_tolerance: PositiveFloat = 1.25
+    """A photo whose objects look so many times larger or smaller is counted at another scale."""
+
+
+def objects_of_density(
+    density: np.ndarray, log_sizes: np.ndarray, stride: float, thresholds: ObjectThresholds
+) -> Objects:
+    """Its peaks. Each weighs as much as the density that is nearest to it."""
+    window = (2 * math.ceil(2 * thresholds.smoothing) + 1,) * 2
+    smooth = cv2.GaussianBlur(density, window, thresholds.smoothing)
+    peaks, heights = find_peaks(smooth / thresholds.height_of_one)
+    if not len(peaks):
+        return NO_OBJECTS
+    cells = np.argwhere(density > 1e-3)
+    _, nearest = scipy.spatial.KDTree(peaks).query(
+        cells[:, ::-1] + 0.5, distance_upper_bound=thresholds.reach
+    )
+    masses = np.bincount(nearest, density[*cells.T], len(peaks) + 1)[:-1]
+    columns, rows = np.minimum(peaks.astype(int), np.array([density.shape[::-1]]) - 1).T
+    scores = np.minimum(heights * np.minimum(masses, 1), 1) ** 0.5
+    return Objects(peaks * stride, scores, masses, log_sizes[rows, columns])
+
+
+def count_objects(objects: Objects, thresholds: ObjectThresholds) -> Prediction:
+    shares = thresholds.count_map(objects.weights)
+    estimate, fractions = float(shares.sum()), shares % 1
+    # Each doubtful object is a coin's toss, and a little is wrong with all alike.
+    variance = np.sum(fractions * (1 - fractions)) + (thresholds.shared_error * estimate) ** 2
+    variance += thresholds.object_variance * (estimate + 1)
+    log_size = mean_log_size(objects, thresholds.usual_log_size) / thresholds.size_slope
+    made = Prediction(
+        estimate,
+        objects.points,
+        objects.scores,
+        deviation=math.sqrt(variance + 0.05),
+        novelty=abs(log_size) / math.log(thresholds.size_tolerance),
+        size=math.exp(log_size),
+    )
+    return dataclasses.replace(made, objects=whole_objects(shares, made.count))
+
+
+def mean_log_size(objects: Objects, usual: float) -> float:
+    trust = np.minimum(objects.weights, 1)
+    return float(trust @ (objects.log_sizes - usual) / (trust.sum() + _FEW_OBJECTS))
+
+
+def whole_objects(shares: np.ndarray, count: int) -> np.ndarray:
+    """Each peak's share, rounded. If that makes more than the count, the most doubtful give way."""
+    objects = np.floor(shares + 0.5).astype(int)
+    surplus = max(objects.sum() - count, 0)
+    objects[np.argsort(shares - objects, kind="stable")[:surplus]] -= 1
+    return objects
+
+
+def calibrated_counts(
+    found: Sequence[Objects], counts: Sequence[int], thresholds: ObjectThresholds
+) -> tuple[CountMap, list[Prediction]]:
+    """The map for these held-out photos, and each one's count under the map of the others."""
+    masses = [objects.weights for objects in found]
+    best, without = fit_count_map(thresholds.count_map, masses, counts, thresholds.shared_error)
+    own = [thresholds.model_copy(update={"count_map": each}) for each in without]
+    return best, list(map(count_objects, found, own))

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from leafjax.models import features
+from leafjax.nn.backbones.vit import ViTBackbone
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tiles_give_every_cell_once_and_in_its_place(seed, monkeypatch):
+    def corners(module, variables, tiles, wanted):
+        assert max(tiles[0].shape) <= 640 and len({tile.shape for tile in tiles}) == 1
+        return [{"features": tile[::16, ::16]} for tile in tiles]
+
+    monkeypatch.setattr(features, "apply_in_batches", corners)
+    rng = np.random.default_rng(seed)
+    image = rng.integers(256, size=(*rng.integers(1, 2000, 2), 3), dtype=np.uint8)
+    found = features.features_of(ViTBackbone(), {"params": {"backbone": {}}}, image)
+    np.testing.assert_array_equal(found, image[::16, ::16])
