@@ -23,6 +23,6 @@ if __name__ == "__main__":
         true = [len(points) for _, points in fields]
         errors += list(np.divide(counts, true) - 1)
         rows.append([seed, crop.radius, crop.touching, crop.hollow, true, counts])
-    header = ["Crop", "Radius", "Touching", "Rings", "True", "CountRow"]
+    header = ["Crop", "Radius", "Touching", "Rings", "True", "Counted"]
     print(tabulate(rows, header, "github", floatfmt=".2f"))
     print(f"Mean error {np.mean(np.abs(errors)):.1%}, bias {np.mean(errors):+.1%}")

@@ -1,6 +1,6 @@
 """`leafjax autocount` from a cold start, beside the plain version of the paper's procedure.
 
-Usage: python benchmarks/autocount_speed.py IMAGE
+Usage: python benchmarks/autocount_speed.py IMAGE    (of organs that have a colour of their own)
 
 The plain version is handed the right class's map, so its time leaves out SLIC, training and the
 other classes. It is stopped once it has taken 31 times as long.

@@ -57,7 +57,7 @@ def trays(folder: Path, size: int) -> Call:
 
 def tiles(folder: Path, size: int) -> Call:
     write_fields(folder / "dotted", CROP, 4, (384, 384))
-    leafjax.train(folder / "dotted", folder / "model", steps=60, kind="field")
+    leafjax.train(folder / "dotted", folder / "model", steps=60, kind="field", weights="none")
     image = np.tile(
         generate_field(CROP, 99, (1000, 1000))[0], (2, 1, 1) if size == 1 else (4, 5, 1)
     )
@@ -67,7 +67,8 @@ def tiles(folder: Path, size: int) -> Call:
 
 def train(folder: Path, size: int) -> Call:
     write_fields(folder, CROP, 5 * size, (384, 384))
-    return f"{5 * size} photos, {10 * size} steps", "train", [folder], {"steps": 10 * size}
+    options: dict[str, object] = {"steps": 10 * size, "weights": "none"}
+    return f"{5 * size} photos, {10 * size} steps", "train", [folder], options
 
 
 def evaluate(folder: Path, size: int) -> Call:
