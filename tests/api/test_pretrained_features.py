@@ -8,6 +8,7 @@ import PIL.Image
 import pytest
 
 import leafjax
+from leafjax.data.matching import match_points, point_f1
 from leafjax.io.files import write_csv
 from leafjax.models.autocount.thresholds import FeatureClass
 
@@ -58,8 +59,12 @@ def test_green_pears_among_green_leaves_are_counted_from_one_click(real_data, tm
     files = [real_data / "pear/images" / row["image"] for row in rows]
     counted, model, _ = leafjax.autocount(files, tmp_path, examples=[click])
     assert isinstance(model.counter.organs, FeatureClass)
-    errors = [own.count - int(row["count"]) for own, row in zip(counted, rows, strict=True)]
-    assert np.abs(errors).mean() < 0.35 * np.mean([int(row["count"]) for row in rows])
+    matches = []
+    for own, row in zip(counted, rows, strict=True):
+        true = np.array([(d["x"], d["y"]) for d in dots if d["image"] == row["image"]], float)
+        points = own.prediction.points
+        matches.append(match_points(points, np.ones(len(points)), true, 21))  # a pear's radius
+    assert point_f1(matches) > 0.7
     assert leafjax.count(files[0], model=tmp_path / "model")[0].count == counted[0].count
 
 

@@ -13,7 +13,7 @@ from leafjax.io.geo.ground import read_ground
 from leafjax.io.geo.plot_files import read_plots
 from leafjax.io.geo.rasters import Raster, open_raster
 from leafjax.io.images import read_image
-from leafjax.models.field.examples import squared
+from leafjax.models.object_scale import squared
 
 from scenes.mosaics import CRS, NORTH, WEST
 

@@ -71,8 +71,9 @@ def test_a_faint_peak_does_not_stand_in_for_a_hidden_leaf():
 def test_autocount_predicts_in_full_float32():
     shapes = jax.eval_shape(AutoCount().init, jax.random.key(0))
     code = _probabilities.lower(shapes, np.zeros((9, 9, 3), np.uint8), own_statistics=False)
-    convolutions = [line for line in code.as_text().splitlines() if ".convolution" in line]
-    assert len(convolutions) == 3 and all("HIGHEST" in line for line in convolutions)
+    lines = code.as_text().splitlines()
+    products = [line for line in lines if ".convolution" in line or ".dot_general" in line]
+    assert len(products) == 3 and all("HIGHEST" in line for line in products)
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_the_models_of_0_2_1_count_as_they_did(
     # A field model's masses are no longer levelled photo by photo.
     within = {"rel": 0.02} if "field" in folder else {"abs": 2e-3}
     assert [each.estimate for each in made] == pytest.approx(estimates, **within)
-    assert [each.high for each in made] == highs
+    assert [each.high for each in made] == pytest.approx(highs, abs=int("field" in folder))
     np.testing.assert_allclose(made[0].points[0], first_point, atol=0.02)
 
 

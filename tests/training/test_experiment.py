@@ -15,12 +15,12 @@ def test_every_config_loads_and_survives_json(repository, variant):
     for file in files:
         experiment = load_config(f"{file}{variant}")
         assert "python train.py" in file.read_text().split('"""')[1]
-        if file.stem in ("autocount", "field"):
+        assert Experiment.model_validate_json(experiment.model_dump_json()) == experiment
+        if experiment.model.counts_fields:
             continue
         is_papers = file.stem.startswith(("drn", "msr", "baseline"))
         assert experiment.model.name == (file.stem.split("_")[0] if is_papers else "fused")
         assert experiment.model.backbone.depth == (50 if is_papers and not variant else 18)
-        assert Experiment.model_validate_json(experiment.model_dump_json()) == experiment
 
 
 def test_the_plain_config_is_the_papers_setting(repository):

@@ -2,12 +2,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import scipy.ndimage
 
 from leafjax.data.dataset import Sample, check_samples
 from leafjax.io.images import encode_png
 from leafjax.models.frozen.examples import UNLABELLED, Folds, draw_window
 from leafjax.models.frozen.fitting import Windows, head_loss
-from leafjax.models.frozen.module import Head
+from leafjax.models.frozen.module import SIGMA, Head
 
 
 def photos(number):
@@ -25,8 +26,9 @@ def photos(number):
 def test_a_windows_targets_lie_on_its_objects_and_off_the_photo_it_has_no_fold(seed):
     (sample,), (image,) = photos(1)
     window = draw_window(sample, image, 0.9, Folds([sample], 4), np.random.default_rng(seed))
-    light = window.pixels[4::8, 4::8].mean(axis=-1)
-    assert np.average(light, weights=window.heat**6) > np.median(light) + 40
+    light = window.pixels.mean(axis=-1).reshape(48, 8, 48, 8).mean(axis=(1, 3))
+    light, inside = scipy.ndimage.gaussian_filter(light, SIGMA), window.folds != UNLABELLED
+    assert np.corrcoef(light[inside], window.heat[inside])[0, 1] > 0.93
     on_the_photo = np.minimum(0.9 * np.exp(window.log_zoom) * np.array([300, 500]) / 384, 1).prod()
     assert np.mean(window.folds != UNLABELLED) == pytest.approx(on_the_photo, abs=0.04)
 
