@@ -3,50 +3,26 @@
 Usage: python benchmarks/count_speed.py FOLDER...    (needs the `benchmarks` extra)
 """
 
-import contextlib
-import os
-import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 from tabulate import tabulate
+from yolo import CORES, YOLO_SIDE, Contender, export_yolo, images_a_second, yolo_boxes, yolo_session
 
 import leafjax
 from leafjax.io.photos import find_photos
 
-CORES = os.cpu_count() or 1
-YOLO_SIDE = 640
 MOST_PHOTOS = 200
-ROUNDS = 3
-
-Contender = Callable[[Sequence[Path]], object]
-
-
-def export_yolo(folder: Path) -> str:
-    """With one class and random weights, which take as long as trained ones."""
-    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
-    from ultralytics import YOLO
-    from ultralytics.nn.tasks import SegmentationModel
-
-    yolo = YOLO("yolo11n-seg.yaml")
-    yolo.model = SegmentationModel("yolo11n-seg.yaml", nc=1, verbose=False)
-    yolo.model.args, yolo.model.task = {"data": "", "imgsz": YOLO_SIDE}, "segment"
-    with contextlib.chdir(folder):
-        return str(folder / yolo.export(format="onnx", imgsz=YOLO_SIDE, simplify=False))
 
 
 def yolo_counter(onnx_file: str, photos_at_once: int) -> Contender:
     """The least that gives a count: no masks are drawn."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = CORES // photos_at_once
-    session = onnxruntime.InferenceSession(onnx_file, options, ["CPUExecutionProvider"])
+    session = yolo_session(onnx_file, photos_at_once)
 
     def count(file: Path) -> int:
         image = np.asarray(cv2.imread(str(file)))
@@ -54,10 +30,7 @@ def yolo_counter(onnx_file: str, photos_at_once: int) -> Contender:
         small = cv2.resize(image, None, fx=scale, fy=scale)
         canvas = np.full((YOLO_SIDE, YOLO_SIDE, 3), 114, np.uint8)
         canvas[: small.shape[0], : small.shape[1]] = small
-        blob = cv2.dnn.blobFromImage(canvas, 1 / 255, swapRB=True)
-        boxes = session.run(None, {"images": blob})[0][0].T
-        boxes = boxes[boxes[:, 4] > 0.25]
-        return len(cv2.dnn.NMSBoxes(boxes[:, :4].tolist(), boxes[:, 4].tolist(), 0.25, 0.7))
+        return len(yolo_boxes(session, canvas))
 
     def count_all(files: Sequence[Path]) -> list[int]:
         with ThreadPoolExecutor(photos_at_once) as pool:
@@ -66,21 +39,10 @@ def yolo_counter(onnx_file: str, photos_at_once: int) -> Contender:
     return count_all
 
 
-def images_a_second(counters: dict[str, Contender], files: Sequence[Path]) -> list[float]:
-    """Medians over rounds in which the counters take turns, after a warm-up."""
-    rates: dict[str, list[float]] = {name: [] for name in counters}
-    for photos in [files[:4], *[files] * ROUNDS]:
-        for name, counter in counters.items():
-            start = time.perf_counter()
-            counter(photos)
-            rates[name].append(len(photos) / (time.perf_counter() - start))
-    return [statistics.median(each[1:]) for each in rates.values()]
-
-
 def main(folders: Sequence[str]) -> None:
     model = leafjax.load_model()
     with tempfile.TemporaryDirectory() as scratch:
-        onnx_file = export_yolo(Path(scratch))
+        onnx_file = export_yolo(Path(scratch), "segment")
         counters: dict[str, Contender] = {
             "leafjax": lambda files: leafjax.count(files, model=model),
             "with report": lambda files: leafjax.count(files, Path(scratch, "out"), model=model),

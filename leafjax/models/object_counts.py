@@ -1,18 +1,15 @@
-"""From a density map to objects, and from objects to a count, for the trained field counters."""
+"""From objects to a count, for the trained field counters."""
 
 import dataclasses
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
-import scipy  # loads its parts when they are first used
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from leafjax.models.count_map import CountMap, fit_count_map
-from leafjax.models.peaks import find_peaks
 from leafjax.models.prediction import Prediction
-from leafjax.models.tiles import NO_OBJECTS, Objects
+from leafjax.models.tiles import Objects
 from leafjax.settings import Settings
 
 _FEW_OBJECTS = 3
@@ -21,11 +18,7 @@ _FEW_OBJECTS = 3
 
 class ObjectThresholds(Settings, frozen=True):
     smoothing: PositiveFloat
-    """Of the density, in cells, before its peaks are taken."""
-    height_of_one: PositiveFloat
-    """Of the smoothed density, at an object that is certain."""
-    reach: PositiveFloat
-    """In cells. Density farther from any peak is haze, and does not add up to objects."""
+    """Of the map, in cells, before its peaks are taken."""
     count_map: CountMap
     """Validation counts fit it."""
     shared_error: NonNegativeFloat
@@ -37,25 +30,6 @@ class ObjectThresholds(Settings, frozen=True):
     """The network's logarithm of size is the first at its own scale, and rises by the second."""
     size_tolerance: PositiveFloat = 1.25
     """A photo whose objects look so many times larger or smaller is counted at another scale."""
-
-
-def objects_of_density(
-    density: np.ndarray, log_sizes: np.ndarray, stride: float, thresholds: ObjectThresholds
-) -> Objects:
-    """Its peaks. Each weighs as much as the density that is nearest to it."""
-    window = (2 * math.ceil(2 * thresholds.smoothing) + 1,) * 2
-    smooth = cv2.GaussianBlur(density, window, thresholds.smoothing)
-    peaks, heights = find_peaks(smooth / thresholds.height_of_one)
-    if not len(peaks):
-        return NO_OBJECTS
-    cells = np.argwhere(density > 1e-3)
-    _, nearest = scipy.spatial.KDTree(peaks).query(
-        cells[:, ::-1] + 0.5, distance_upper_bound=thresholds.reach
-    )
-    masses = np.bincount(nearest, density[*cells.T], len(peaks) + 1)[:-1]
-    columns, rows = np.minimum(peaks.astype(int), np.array([density.shape[::-1]]) - 1).T
-    scores = np.minimum(heights * np.minimum(masses, 1), 1) ** 0.5
-    return Objects(peaks * stride, scores, masses, log_sizes[rows, columns])
 
 
 def count_objects(objects: Objects, thresholds: ObjectThresholds) -> Prediction:

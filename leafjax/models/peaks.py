@@ -2,11 +2,13 @@
 
 import cv2
 import numpy as np
+import scipy  # loads its parts when they are first used
 from jaxtyping import Float
 
 from leafjax.io.arrays import Points
 
 FAINTEST_PEAK = 0.05
+_NEIGHBOURS, _STOPS = 7, 11
 
 
 def find_peaks(
@@ -32,3 +34,22 @@ def find_peaks(
 def _vertex(before: np.ndarray, top: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The top of the parabola through three cells: on logarithms, exact for a Gaussian."""
     return (after - before) / np.maximum(2 * (2 * top - before - after), 1e-9)
+
+
+def at(values: Float[np.ndarray, "height width"], peaks: Points) -> np.ndarray:
+    columns, rows = np.minimum(peaks.astype(int), np.array([values.shape[::-1]]) - 1).T
+    return values[rows, columns]
+
+
+def dips(heatmap: Float[np.ndarray, "height width"], peaks: Points) -> np.ndarray:
+    """The least share of its height that each peak loses on a straight way to a higher one nearby.
+
+    The peaks come highest first.
+    """
+    if len(peaks) < 2:
+        return np.ones(len(peaks))
+    near = scipy.spatial.KDTree(peaks).query(peaks, min(_NEIGHBOURS, len(peaks)))[1]
+    ways = np.linspace(peaks[near[:, :1]].repeat(near.shape[1], 1), peaks[near], _STOPS) - 0.5
+    heights = scipy.ndimage.map_coordinates(heatmap, ways.T[::-1], order=1, mode="nearest").T
+    saddles = heights.min(axis=0) * (near < np.arange(len(peaks))[:, None])
+    return 1 - saddles.max(axis=1) / heights[0, :, 0]

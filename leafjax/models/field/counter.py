@@ -5,13 +5,13 @@ The parts that only training needs are imported when it does, which keeps counti
 
 import functools
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from leafjax.data.augment import AugmentConfig
 from leafjax.data.batch import Batch, Examples
@@ -24,27 +24,25 @@ from leafjax.models.field.losses import BLOCK, field_losses
 from leafjax.models.field.module import STRIDE, DensityNetwork
 from leafjax.models.field.thresholds import Thresholds
 from leafjax.models.inference import apply_in_batches
-from leafjax.models.object_counts import count_objects, objects_of_density
+from leafjax.models.object_counts import count_objects
 from leafjax.models.prediction import Prediction
+from leafjax.models.scaled import Scaled
 from leafjax.models.supervised import Losses, Supervised
 from leafjax.models.tiles import Objects, Tiling
 from leafjax.nn.backbones import AnyBackbone, Variables
 from leafjax.nn.backbones.resnet import ResNetBackbone
 
 LARGEST_WINDOW = 1536
-_LARGEST_SCALE = 4
 
 
-class FieldCounter(Supervised, frozen=True):
+class FieldCounter(Scaled, Supervised, frozen=True):
     name: Literal["field"] = "field"
     backbone: AnyBackbone = ResNetBackbone(
         depth=18, weights="timm/resnet18.tv_in1k", top_level=4, frozen_level=1
     )
     width: PositiveInt = 64
-    scale: float = Field(default=1.0, gt=0, le=_LARGEST_SCALE)
-    """Photos are resized by this factor, which gives any crop's objects about the same size."""
-    resolution: PositiveFloat | None = None
-    """Millimetres of ground to a pixel of the photos that `scale` is for."""
+    finest_level: int = Field(default=2, ge=2, le=3)
+    """Of the decoder. With 3 it is faster, and each of its cells gives four of the maps'."""
     window: int = Field(default=144, ge=BLOCK, le=LARGEST_WINDOW, multiple_of=BLOCK)
     """The side of a training example."""
     places_points: bool = True
@@ -53,7 +51,6 @@ class FieldCounter(Supervised, frozen=True):
     """Whether it also learns how large the objects look, and so adapts to other scales."""
     thresholds: Thresholds = Thresholds()
 
-    counts_fields: ClassVar = True
     augmentations: ClassVar = ("copy_paste_share",)
     validation_examples: ClassVar = 200
 
@@ -61,22 +58,14 @@ class FieldCounter(Supervised, frozen=True):
     def needs_dots(self) -> bool:
         return self.places_points
 
-    @property
-    def ground_resolution(self) -> float | None:
-        return self.resolution
-
-    def zoomed(self, factor: float) -> Self:
-        if self.scale * factor > _LARGEST_SCALE:
-            raise LeafjaxError(f"These images are too coarse for the model, by {factor:.2g} times.")
-        return self.model_copy(update={"scale": self.scale * factor})
-
-    def scale_for(self, resolution: float | None) -> float:
-        """The scale for photos with this many millimetres to a pixel, if both are known."""
-        return self.scale * (resolution / self.resolution if resolution and self.resolution else 1)
-
     def build(self, dtype: DTypeLike = jnp.float32) -> nn.Module:
         return DensityNetwork(
-            self.backbone, self.width, self.places_points, self.senses_size, dtype
+            self.backbone,
+            self.width,
+            self.places_points,
+            self.senses_size,
+            self.finest_level,
+            dtype,
         )
 
     def losses(self, outputs: Outputs, batch: Batch) -> Losses:
@@ -90,7 +79,7 @@ class FieldCounter(Supervised, frozen=True):
         if not self.places_points:
             return list(map(prediction.blocks_of_density, densities))
         return [
-            objects_of_density(o["density"], o["log_size"], STRIDE, self.thresholds)
+            prediction.objects_of_density(o["density"], o["log_size"], STRIDE, self.thresholds)
             for o in outputs
         ]
 

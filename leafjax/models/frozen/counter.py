@@ -1,8 +1,9 @@
 """The settings of the counter on frozen features, and how it counts."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import Literal
 
+import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,31 +16,36 @@ from leafjax.models.count_map import CountMap
 from leafjax.models.counter import CrossValidated, Model
 from leafjax.models.features import blank_backbone, features_of
 from leafjax.models.frozen.module import SUBCELLS, Head, apply_heads
-from leafjax.models.object_counts import ObjectThresholds, count_objects, objects_of_density
+from leafjax.models.frozen.refit import refitted, relative_heights
+from leafjax.models.object_counts import ObjectThresholds, count_objects
+from leafjax.models.peaks import at, dips, find_peaks
 from leafjax.models.prediction import Prediction
+from leafjax.models.scaled import Scaled
 from leafjax.models.tiles import Objects, Tiling
 from leafjax.nn.backbones import Variables
 from leafjax.nn.backbones.vit import STRIDE, ViTBackbone
 
-_LARGEST_SCALE = 5
 _HALO = 64
-_SMOOTHINGS = (0.7, 1.6)
 
 
 class Thresholds(ObjectThresholds, frozen=True):
-    smoothing: PositiveFloat = 0.9
-    height_of_one: PositiveFloat = 0.055
-    reach: PositiveFloat = 4
+    """An object's mass is the height of its peak over that of the photo's clear peaks."""
+
+    smoothing: PositiveFloat = 0.7
+    clear_dip: NonNegativeFloat = 0.1
+    """A peak that is parted from a higher one by less weighs less. Fitted with the smoothing."""
+    refit_share: float = Field(default=0.8, ge=0, le=1)
+    least_usual_height: PositiveFloat = 0.17
     count_map: CountMap = CountMap(
-        masses=(0, 0.06, 0.11, 0.17, 0.23, 0.4, 0.8, 1.4, 1.8, 2.2),
-        shares=(0, 0, 0.05, 0.5, 0.95, 1, 1, 1, 1.5, 2),
+        masses=(0, 0.18, 0.28, 0.4, 0.55, 0.8, 1.3),
+        shares=(0, 0, 0.15, 0.5, 0.92, 1, 1),
     )
     shared_error: NonNegativeFloat = 0.03
     """Fitting adds what so few photos cannot show of others."""
     object_variance: NonNegativeFloat = 0.15
 
 
-class FrozenCounter(CrossValidated, frozen=True):
+class FrozenCounter(Scaled, CrossValidated, frozen=True):
     name: Literal["frozen"] = "frozen"
     backbone: ViTBackbone = ViTBackbone()
     folds: int = Field(default=4, ge=2, le=4)
@@ -52,17 +58,7 @@ class FrozenCounter(CrossValidated, frozen=True):
     """How many are drawn from the photos and put through the backbone."""
     steps: PositiveInt = 500
     seed: int = Field(default=0, ge=0, lt=2**32)
-    scale: float = Field(default=1.0, gt=0, le=_LARGEST_SCALE)
-    """Photos are resized by this factor, which puts neighbours two to three cells apart."""
-    resolution: PositiveFloat | None = None
-    """Millimetres of ground to a pixel of the photos that `scale` is for."""
     thresholds: Thresholds = Thresholds()
-
-    counts_fields: ClassVar = True
-
-    @property
-    def ground_resolution(self) -> float | None:
-        return self.resolution
 
     @property
     def head(self) -> Head:
@@ -72,11 +68,6 @@ class FrozenCounter(CrossValidated, frozen=True):
     def channels(self) -> slice:
         """The backbone's first map tells sites apart more than objects, so it is left out."""
         return slice(self.backbone.width, 3 * self.backbone.width)
-
-    def zoomed(self, factor: float) -> Self:
-        if self.scale * factor > _LARGEST_SCALE:
-            raise LeafjaxError(f"These images are too coarse for the model, by {factor:.2g} times.")
-        return self.model_copy(update={"scale": self.scale * factor})
 
     def init(self, key: jax.Array) -> Variables:
         cell = jnp.ones((1, 1, 1, 2 * self.backbone.width))
@@ -95,28 +86,32 @@ class FrozenCounter(CrossValidated, frozen=True):
         return fit_heads(self, dataset, start)
 
     def maps(self, variables: Variables, image: Image, scale: float) -> np.ndarray:
-        """Rows, columns, heads, and their density and size."""
+        """Rows, columns, heads, and their heat and size."""
 
         def heads(features: np.ndarray) -> np.ndarray:
             own = variables["params"]["head"]
-            return np.asarray(apply_heads(self.head, own, features[..., self.channels]))
+            heat, sizes = jax.device_get(apply_heads(self.head, own, features[..., self.channels]))
+            if not np.isfinite(heat).all():
+                raise LeafjaxError("The model gives a count that is not finite.")
+            last = features[..., -self.backbone.width :]
+            both = np.stack([refitted(heat, last, self.thresholds.refit_share), sizes], axis=-1)
+            # Cell by cell, so that tiles can be joined.
+            return both.reshape(len(last), SUBCELLS, -1, SUBCELLS, self.folds, 2).swapaxes(1, 2)
 
         cells = features_of(self.backbone, variables, image, heads, scale)
         rows, columns, *_ = cells.shape
         return cells.swapaxes(1, 2).reshape(rows * SUBCELLS, columns * SUBCELLS, self.folds, 2)
 
     def objects(self, maps: np.ndarray, image: Image, scale: float) -> Objects:
-        """From one density and size for each cell. Those in the padding are left out."""
-        if not np.isfinite(maps).all():
-            raise LeafjaxError("The model gives a count that is not finite.")
-        stride = STRIDE / SUBCELLS / scale
+        """From one heat and size for each cell. Those in the padding are left out."""
+        stride, own = STRIDE / SUBCELLS / scale, self.thresholds
         height, width = (max(1, round(side / stride)) for side in image.shape[:2])
-        density, log_sizes = np.moveaxis(maps[:height, :width], -1, 0).copy()
-        found = objects_of_density(density, log_sizes, stride, self.thresholds)
-        # Large objects would get several peaks, and small ones would share one.
-        smoothing = self.thresholds.smoothing * np.clip(self.count(found).size ** 2, *_SMOOTHINGS)
-        own = self.thresholds.model_copy(update={"smoothing": smoothing})
-        return objects_of_density(density, log_sizes, stride, own)
+        heat, log_sizes = np.moveaxis(maps[:height, :width], -1, 0).copy()
+        heat = cv2.GaussianBlur(heat, (0, 0), own.smoothing)
+        peaks, heights = find_peaks(heat)
+        masses = relative_heights(heights, own.least_usual_height)
+        masses *= np.minimum((dips(heat, peaks) + 1e-6) / (own.clear_dip + 1e-6), 1)
+        return Objects(peaks * stride, masses / (masses + 0.3), masses, at(log_sizes, peaks))
 
     def find(self, variables: Variables, image: Image, scale: float) -> Objects:
         return self.objects(self.maps(variables, image, scale).mean(axis=2), image, scale)

@@ -1,7 +1,7 @@
-"""Training the heads on cached features, and counting each dot with the head that never saw it."""
+"""Training the heads on cached features."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -11,12 +11,12 @@ import optax
 from jaxtyping import Array, Float, Int
 from tqdm import tqdm
 
-from leafjax.data.dataset import CheckedSample, Dataset
+from leafjax.data.dataset import Dataset
 from leafjax.io.images import read_image
 from leafjax.iteration import grouped, in_threads
-from leafjax.models.count_map import CountMap
 from leafjax.models.counter import Model
 from leafjax.models.features import features_of
+from leafjax.models.frozen.calibration import calibrated
 from leafjax.models.frozen.counter import FrozenCounter
 from leafjax.models.frozen.examples import (
     CELLS,
@@ -24,14 +24,11 @@ from leafjax.models.frozen.examples import (
     ZOOM,
     Folds,
     Window,
-    cell_centres,
     draw_window,
 )
 from leafjax.models.frozen.module import SUBCELLS, Head
-from leafjax.models.object_counts import calibrated_counts
 from leafjax.models.object_scale import squared
 from leafjax.models.prediction import Prediction
-from leafjax.models.tiles import Objects
 from leafjax.nn.backbones import Variables
 from leafjax.ops.losses import poisson_loss
 
@@ -68,41 +65,11 @@ def fit_heads(
         lambda *each: np.stack(each), *in_threads(trained, range(counter.folds), 2)
     )
     variables = jax.device_put({"params": start["params"] | {"head": head | {"heads": heads}}})
-
-    def held_out(sample: CheckedSample) -> Objects:
-        image, scale = read_image(sample.file), _scale(counter, sample)
-        maps = counter.maps(variables, image, scale)
-        unseen = folds.at(sample, cell_centres(maps.shape[:2]) / scale).reshape(
-            *maps.shape[:2], 1, 1
-        )
-        return counter.objects(np.take_along_axis(maps, unseen, axis=2)[:, :, 0], image, scale)
-
-    each = in_threads(held_out, dataset, 2)
-    found = list(tqdm(each, "Validating", len(dataset), leave=False, unit="photo", disable=None))
-    counts = [sample.count or 0 for sample in dataset]
-    counter = counter.with_thresholds(
-        count_map=_with_pairs_heavier(counter.thresholds.count_map, found)
-    )
-    count_map, predictions = calibrated_counts(found, counts, counter.thresholds)
+    counter, predictions = calibrated(counter, variables, dataset, folds)
     stretches = (
         np.divide([a.shape[::-1]], [b.shape[::-1]]) for a, b in zip(dataset, given, strict=True)
     )
-    model = Model(counter.with_thresholds(count_map=count_map), variables)
-    return model, list(map(Prediction.shrunk, predictions, stretches))
-
-
-def _with_pairs_heavier(start: CountMap, found: Sequence[Objects]) -> CountMap:
-    """Dropout leaves single objects too heavy, so a pair is measured by the usual one."""
-    masses = np.concatenate([objects.weights for objects in found])
-    usual = np.median([*masses[start(masses) > 0.5], 1.0])
-    return start.override(
-        {"masses": [m if m < 1 else round(m * max(usual, 1), 3) for m in start.masses]}
-    )
-
-
-def _scale(counter: FrozenCounter, sample: CheckedSample) -> float:
-    own, usual = sample.resolution, counter.resolution
-    return counter.scale * (own / usual if own and usual else 1)
+    return Model(counter, variables), list(map(Prediction.shrunk, predictions, stretches))
 
 
 def _cached(
@@ -115,7 +82,7 @@ def _cached(
         for index, own in numbers.items():
             sample, image = dataset[index], read_image(dataset[index].file)
             for rng in (np.random.default_rng([counter.seed, number]) for number in own):
-                yield draw_window(sample, image, _scale(counter, sample), folds, rng)
+                yield draw_window(sample, image, counter.scale_for(sample.resolution), folds, rng)
 
     def seen(window: Window) -> list[Any]:
         features = features_of(counter.backbone, variables, window.pixels)[..., counter.channels]

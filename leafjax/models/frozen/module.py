@@ -53,12 +53,10 @@ def _neighbourhoods(x: Array) -> Array:
 @functools.partial(jax.jit, static_argnums=0)
 def apply_heads(
     head: Head, params: Variables, features: Float[Array, "rows columns channels"]
-) -> Float[Array, "rows columns subcells subcells heads 2"]:
-    """Each head's density and size, cell by cell, so that tiles can be joined."""
+) -> tuple[Float[Array, "height width heads"], Float[Array, "height width heads"]]:
+    """Each head's heat map and sizes."""
     with jax.default_matmul_precision("highest"):
         x = (features - params["mean"][None, None]) / params["spread"][None, None]
         outputs: Any = jax.vmap(lambda own: head.apply({"params": own}, x[None]))(params["heads"])
     logits, log_size = outputs
-    maps = jnp.stack([jax.nn.softplus(logits) / (2 * jnp.pi * SIGMA**2), log_size], axis=-1)
-    rows, columns, _ = features.shape
-    return maps.reshape(-1, rows, SUBCELLS, columns, SUBCELLS, 2).transpose(1, 3, 2, 4, 0, 5)
+    return jax.nn.softplus(logits)[:, 0].transpose(1, 2, 0), log_size[:, 0].transpose(1, 2, 0)

@@ -13,12 +13,14 @@ from leafjax.models.object_scale import object_scale, squared, to_one_resolution
 _ENLARGEMENT = 1.25
 """Over the field counter's scale, whose maps are finer."""
 _CLOSEST_SHARE, _CLOSE_GAP, _MOST_FOR_PAIRS = 0.1, 22.0, 1.6
-_FIRST_WINDOWS, _WINDOWS_A_PHOTO, _MOST_WINDOWS = 28, 16, 700
+_DOTS_FOR_A_SPACING, _SIDE_WITH_FEW_DOTS = 5, 768
+"""Fewer may lie anywhere, so their photo is not shrunk past that side."""
+_FIRST_WINDOWS, _WINDOWS_A_PHOTO, _MOST_WINDOWS = 40, 24, 700
 _WINDOWS_A_SECOND, _FEWEST_WINDOWS = 1.5, 16
 """On two cores that takes a third of the time, steps included."""
-_STEPS_A_WINDOW, _FIRST_STEPS, _MOST_STEPS = 12, 400, 5000
+_STEPS_A_WINDOW, _FIRST_STEPS, _MOST_STEPS = 12, 200, 5000
 _MANY_PHOTOS = 20
-_WITH_MANY = {"width": 64, "depth": 2, "dropout": 0.35}
+_WITH_MANY = {"width": 64, "depth": 2, "dropout": 0.35, "thresholds.refit_share": 0.4}
 _ERROR_FROM_ONE_PHOTO = 0.2
 """The share by which a model from one photo is off on others, on the crops that were tried."""
 
@@ -46,6 +48,8 @@ def sized_for(
 def _scale(dataset: Dataset, factors: Sequence[float]) -> float:
     """Larger than usual where many neighbours stand very close."""
     usual = _ENLARGEMENT * object_scale(dataset, factors)
+    if sum(len(sample.dots) for sample in dataset) < _DOTS_FOR_A_SPACING:
+        return max(usual, min(_SIDE_WITH_FEW_DOTS / max(dataset[0].shape), _ENLARGEMENT))
     pairs = zip(dataset, factors, strict=True)
     gaps = np.concatenate([[], *(f * neighbour_gaps(s.dots) for s, f in pairs if len(s.dots) > 1)])
     if len(gaps) * _CLOSEST_SHARE < 5:

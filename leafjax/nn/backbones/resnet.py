@@ -31,6 +31,8 @@ class ResNetBackbone(Backbone, frozen=True):
     """The last stage that is built: 5 is the whole network, C5."""
     frozen_level: int = Field(default=0, ge=0, le=5)
     """Stages up to this level are not trained: 1 is the stem."""
+    stem_level: Annotated[Literal[1, 2], pydantic.BeforeValidator(int)] = 1
+    """2 doubles the stem's stride, so each stage is a level higher and takes a quarter as long."""
 
     def build(self, dtype: DTypeLike, name: str | None = None) -> nn.Module:
         return ResNet(self, dtype, name=name)
@@ -86,19 +88,18 @@ class ResNet(nn.Module):
 
     @nn.compact
     def __call__(self, images: UInt8[Array, "batch height width 3"], mask: Mask) -> Pyramid:
-        """C1 (the stem) up to the top level."""
+        """From the stem up to the top level."""
         config = self.config
         chex.assert_shape(mask, ({1, len(images)}, *images.shape[1:3], 1))
 
         def frozen_up_to(level: int, x: Array) -> Array:
             return jax.lax.stop_gradient(x) if level <= config.frozen_level else x
 
-        x = normalise(images) * mask
-        x = nn.relu(ConvNorm(64, 7, 2, self.dtype, name="conv1")(x)) * at_level(mask, 1)
-        features = {1: frozen_up_to(1, x)}
-        x = nn.max_pool(features[1], (3, 3), (2, 2), ((1, 1), (1, 1))) * at_level(mask, 2)
-        for stage in range(1, config.top_level):
-            level = stage + 1
+        first, x = config.stem_level, normalise(images) * mask
+        x = nn.relu(ConvNorm(64, 7, 2**first, self.dtype, name="conv1")(x)) * at_level(mask, first)
+        features = {first: (x := frozen_up_to(first, x))}
+        x = nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1))) * at_level(mask, first + 1)
+        for stage, level in enumerate(range(first + 1, config.top_level + 1), 1):
             for index in range(_BLOCKS_PER_STAGE[config.depth][stage - 1]):
                 halves = index == 0 and stage > 1
                 x = Block(
