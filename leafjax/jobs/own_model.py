@@ -78,9 +78,9 @@ def train_own_model(task: Task, workdir: Path) -> Outcome:
         log.info("The network also learns from %d photos that the head has dotted", len(taught))
     elif len(task.labelled) < 2:
         return head
-    network = _train_network(
-        task, [*_with_validation(task.labelled, taught), *taught], workdir, left
-    )
+    is_student = len(task.unlabelled) >= len(task.labelled) and bool(taught)
+    dataset = [*_with_validation(task.labelled, taught), *taught]
+    network = _train_network(task, dataset, workdir, left, is_student=is_student)
     own, teachers = network.evaluation.results, head.evaluation.results
     if not distillation.is_nearly_as_good(own, teachers):
         log.info("Keeping the head on frozen features")
@@ -118,7 +118,9 @@ def _with_validation(labelled: Dataset, taught: Dataset) -> Dataset:
     return [dataclasses.replace(s, split="validation") if s in held_out else s for s in labelled]
 
 
-def _train_network(task: Task, dataset: Dataset, workdir: Path, minutes: float) -> Outcome:
+def _train_network(
+    task: Task, dataset: Dataset, workdir: Path, minutes: float, *, is_student: bool = False
+) -> Outcome:
     if (number := sum(bool(sample.count) for sample in dataset)) < 2:
         raise LeafjaxError(
             f"This training needs at least two photos with dots or counts, and there is {number}. "
@@ -127,7 +129,7 @@ def _train_network(task: Task, dataset: Dataset, workdir: Path, minutes: float) 
     split = make_split(dataset, _SPLIT, None)
     is_own = task.parent is not None and not isinstance(task.parent.counter, CrossValidated)
     start, parent = (task.start, task.parent.counter) if task.parent and is_own else (None, None)
-    experiment = plan(split, task.kind, start, parent, task.begun)
+    experiment = plan(split, task.kind, start, parent, task.begun, is_student=is_student)
     # How long the head took varies, and a run that has begun cannot be shortened.
     minutes = max(minutes, (task.begun and task.begun.train.minutes) or 0)
     length = (

@@ -53,3 +53,8 @@ def dips(heatmap: Float[np.ndarray, "height width"], peaks: Points) -> np.ndarra
     heights = scipy.ndimage.map_coordinates(heatmap, ways.T[::-1], order=1, mode="nearest").T
     saddles = heights.min(axis=0) * (near < np.arange(len(peaks))[:, None])
     return 1 - saddles.max(axis=1) / heights[0, :, 0]
+
+
+def usual_height(heights: np.ndarray) -> float:
+    """Of the clear peaks. Each weighs as its square, so that noise hardly counts."""
+    return float(np.sum(heights**3) / max(np.sum(heights**2), 1e-9))

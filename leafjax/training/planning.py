@@ -35,6 +35,13 @@ class _Usual(NamedTuple):
 
 
 _USUAL = {"plant": _Usual("fused", "rosette", 30), "field": _Usual("field", "generated", 120)}
+_STUDENT = {
+    "backbone.stem_level": 2,
+    "backbone.frozen_level": 0,
+    "finest_level": 3,
+    "window": 192,
+}
+"""The field counter at a fifth of its cost."""
 
 
 def kind_of_photos(
@@ -50,7 +57,13 @@ def kind_of_photos(
 
 
 def plan(
-    split: Split, kind: Kind, start: str | None, parent: Counter | None, begun: Experiment | None
+    split: Split,
+    kind: Kind,
+    start: str | None,
+    parent: Counter | None,
+    begun: Experiment | None,
+    *,
+    is_student: bool = False,
 ) -> Experiment:
     """`parent` is the counter of the model `start`. A run that has `begun` is planned only once."""
     stated: dict[str, Any] = {
@@ -65,6 +78,7 @@ def plan(
         return begun.override(stated)
     own = parent.uncalibrated() if parent and _kind_of(parent) == kind else None
     counter = own or COUNTERS.parse({"name": _USUAL[kind].counter})
+    counter = counter.override(_STUDENT) if is_student else counter
     if (recipe := counter.recipe(split.train, split.validation, is_new=own is None)) is None:
         raise LeafjaxError(
             f"{start} is not a model of leafjax train, so it cannot be fine-tuned here. "

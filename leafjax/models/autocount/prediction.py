@@ -11,6 +11,7 @@ import numpy as np
 from leafjax.data.geometry import rescale
 from leafjax.io.arrays import Image
 from leafjax.io.masks import centres_of_labels
+from leafjax.models import flags
 from leafjax.models.autocount import splitting
 from leafjax.models.autocount.colour_probe import respond
 from leafjax.models.autocount.feature_probe import Probes, guided
@@ -18,6 +19,7 @@ from leafjax.models.autocount.mask_search import Activation, Mask, best_threshol
 from leafjax.models.autocount.splitting import Instances, sizes
 from leafjax.models.autocount.thresholds import ColourClass, MeasuredClass, Thresholds
 from leafjax.models.features import features_of
+from leafjax.models.peaks import usual_height
 from leafjax.models.prediction import Prediction
 from leafjax.models.tiles import Objects
 from leafjax.nn.backbones import Variables
@@ -25,6 +27,7 @@ from leafjax.nn.backbones.vit import STRIDE, ViTBackbone
 
 _MOST_ENLARGEMENT, _MOST_FEATURE_ENLARGEMENT = 2.0, 3.0
 _MOST_WORKING_PIXELS = 16_000_000
+_FAINT_PEAK, _CLEAR_PEAK = 0.25, 1.1
 _MOST_GROWTH, _LARGEST_SINGLE = 3.0, 2.3
 
 
@@ -43,6 +46,12 @@ def feature_scale(radius: float, thresholds: Thresholds) -> float:
     return min(thresholds.feature_radius / radius, _MOST_FEATURE_ENLARGEMENT)
 
 
+def clearness(cells: Activation, thresholds: Thresholds) -> float:
+    """Below 1 where all of a photo's organs answer faintly, as distant or shaded ones do."""
+    peaks = cells[(cells == cv2.dilate(cells, np.ones((3, 3), np.uint8))) & (cells > _FAINT_PEAK)]
+    return float(np.clip(usual_height(peaks) / _CLEAR_PEAK, thresholds.least_clearness, 1))
+
+
 class Finder(NamedTuple):
     """A measured class, with all that it takes to find its organs."""
 
@@ -51,26 +60,31 @@ class Finder(NamedTuple):
     variables: Variables
     thresholds: Thresholds
 
-    def respond(self, image: Image) -> tuple[Activation, float]:
-        """About 1 on the organs and 0 elsewhere, and their radius in this map."""
+    def respond(self, image: Image) -> tuple[Activation, float, float]:
+        """About 1 on the organs and 0 elsewhere, their radius in this map, and `clearness`."""
         organs, pixels = self.organs, image.shape[0] * image.shape[1]
         fitting = math.sqrt(_MOST_WORKING_PIXELS / pixels)
         scale = min(working_scale(organs.radius, self.thresholds), fitting)
         if isinstance(organs, ColourClass):
-            return respond(organs.probe, rescale(image, scale)), organs.radius * scale
+            return respond(organs.probe, rescale(image, scale)), organs.radius * scale, 1.0
         assert self.backbone is not None
         seen = feature_scale(organs.radius, self.thresholds)
         probe = Probes(**jax.device_get(self.variables["params"]["probe"]))
         cells = features_of(self.backbone, self.variables, image, probe.__call__, seen)[..., 0]
-        return guided(cells, rescale(image, scale), STRIDE * scale / seen), organs.radius * scale
+        response = guided(cells, rescale(image, scale), STRIDE * scale / seen)
+        return response, organs.radius * scale, clearness(cells, self.thresholds)
 
     def in_photo(self, image: Image, valid: np.ndarray | None = None) -> Prediction:
-        response, radius = self.respond(image)
-        if valid is not None:
+        response, radius, clear = self.respond(image)
+        if valid is None:
+            response /= clear
+        else:  # a raster's tile, which may well be bare
             response *= cv2.resize(valid.view(np.uint8), response.shape[::-1])
         made = as_prediction(
             instances(response, radius, self.organs.smoothing, self.thresholds), image
         )
+        if valid is None and made.count and clear < self.thresholds.least_familiar_clearness:
+            made = made.flagged(flags.UNFAMILIAR)
         ratio = self._area_ratio(made)
         novelty = max(math.log(ratio, limit) for limit in self.thresholds.usual_ratios)
         return dataclasses.replace(made, novelty=novelty, size=math.sqrt(ratio))

@@ -54,6 +54,9 @@ class Thresholds(Settings, frozen=True):
     """Set by fitting."""
     least_peak: NonNegativeFloat = 0.0
     """Of the response within an object."""
+    least_clearness: PositiveFloat = 0.45
+    """A photo's faint response from features is divided by its clearness, but by no less."""
+    least_familiar_clearness: NonNegativeFloat = 0.6
     own_size_after: PositiveInt | None = None
     """With so many objects, a photo whose organs are larger goes half by their size."""
     largest_hole: NonNegativeFloat = 0.7

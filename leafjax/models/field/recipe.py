@@ -34,6 +34,8 @@ _ANY_CROP = {
 _WITH_DOTS = {"train.checkpoint": "last", "train.patience": None, "train.plateau": None}
 _WITH_COUNTS_ALONE = {"train.learning_rate": _LOW_RATE}
 _FINE_TUNING = {"train.learning_rate": _LOW_RATE, "train.validate_start": True}
+_FAST_SCALE, _FAST = 0.72, {"train.backbone_rate_share": 0.7}
+"""The fast network's layers see twice as far as they were pretrained to, so they must move more."""
 _ZOOMS = (0.1, 0.4)
 
 
@@ -43,6 +45,8 @@ def field_recipe(
     train, validation = (list(map(squared, part)) for part in (train, validation))
     resolution, factors = to_one_resolution(train)
     scale, dotted = object_scale(train, factors), any(len(s.dots) and s.count for s in train)
+    is_fast = counter.finest_level > 2
+    scale = round(_FAST_SCALE * scale, 3) if is_fast else scale
     log.info("The objects are counted in tiles, at %.2g times the photos' size", scale)
     counter = counter.override({"scale": scale, "resolution": resolution, "places_points": dotted})
     counter = counter.override({"senses_size": dotted}) if is_new else counter
@@ -56,6 +60,7 @@ def field_recipe(
         )
     return {
         **_ANY_CROP,
+        **(_FAST if is_fast else {}),
         **({} if is_new else _FINE_TUNING),
         **(_WITH_DOTS if dotted else _WITH_COUNTS_ALONE),
         "model": counter.model_dump() | {"window": window},

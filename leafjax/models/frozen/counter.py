@@ -16,9 +16,9 @@ from leafjax.models.count_map import CountMap
 from leafjax.models.counter import CrossValidated, Model
 from leafjax.models.features import blank_backbone, features_of
 from leafjax.models.frozen.module import SUBCELLS, Head, apply_heads
-from leafjax.models.frozen.refit import refitted, relative_heights
+from leafjax.models.frozen.refit import refitted
 from leafjax.models.object_counts import ObjectThresholds, count_objects
-from leafjax.models.peaks import at, dips, find_peaks
+from leafjax.models.peaks import at, dips, find_peaks, usual_height
 from leafjax.models.prediction import Prediction
 from leafjax.models.scaled import Scaled
 from leafjax.models.tiles import Objects, Tiling
@@ -109,7 +109,7 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
         heat, log_sizes = np.moveaxis(maps[:height, :width], -1, 0).copy()
         heat = cv2.GaussianBlur(heat, (0, 0), own.smoothing)
         peaks, heights = find_peaks(heat)
-        masses = relative_heights(heights, own.least_usual_height)
+        masses = heights / max(usual_height(heights), own.least_usual_height)
         masses *= np.minimum((dips(heat, peaks) + 1e-6) / (own.clear_dip + 1e-6), 1)
         return Objects(peaks * stride, masses / (masses + 0.3), masses, at(log_sizes, peaks))
 

@@ -28,9 +28,3 @@ def refitted(heat: Heat, features: Features, share: float) -> Heat:
     fitted = (fitted + y.mean(axis=0, keepdims=True)).reshape(rows, columns, -1)
     smooth = cv2.resize(fitted, heat.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     return share * np.maximum(smooth, 0) + (1 - share) * heat
-
-
-def relative_heights(heights: np.ndarray, least_usual: float) -> np.ndarray:
-    """Over the height of the photo's clear peaks. With none, faint ones stay faint."""
-    usual = np.sum(heights**3) / max(np.sum(heights**2), 1e-9)
-    return heights / max(usual, least_usual)
