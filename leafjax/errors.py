@@ -19,6 +19,6 @@ def raise_if_any(problems: Sequence[str], where: object) -> None:
     raise LeafjaxError("\n  ".join([f"Problems in {where}:", *lines]))
 
 
-def listed(names: Iterable[object]) -> str:
+def listed(names: Iterable[object], most: int = _MOST_NAMES) -> str:
     texts = list(map(str, names))
-    return ", ".join(texts[:_MOST_NAMES] + ["..."] * (len(texts) > _MOST_NAMES))
+    return ", ".join(texts[:most] + ["..."] * (len(texts) > most))

@@ -1,52 +1,66 @@
-"""From a table of counts to growth rates."""
+"""From counts and traits to growth rates, and the comparison of groups."""
 
+import datetime
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import PathLike
-from leafjax.report.growth_page import GROWTH_FILES, write_growth
+from leafjax.report.growth_page import GROWTH_FILES, photo_links, write_growth
 from leafjax.results.output_folder import open_output
+from leafjax.results.rows import CountRow, as_table
+from leafjax.series.analysis import Growth
 from leafjax.series.dates import DateOrder
 from leafjax.series.observations import read_series
-from leafjax.series.rates import GroupGrowth, PlantGrowth, of_groups, of_plants
-
-
-class Growth(NamedTuple):
-    plants: list[PlantGrowth]
-    groups: list[GroupGrowth]
-    unit: str
-    """Of time: day or frame."""
+from leafjax.series.rates import of_groups, of_plants
+from leafjax.series.traits import Trait
 
 
 def growth(
-    counts: PathLike,
+    counts: PathLike | Sequence[CountRow],
     out: PathLike | None = None,
     *,
     metadata: PathLike | None = None,
     pattern: str | None = None,
     images: PathLike | None = None,
     date_order: DateOrder | None = None,
+    trait: str = "count",
+    group_by: str | Sequence[str] = (),
+    sown: str | datetime.date | None = None,
 ) -> Growth:
-    """Fit each plant's count over time, from a counts.csv or the folder that holds one.
+    """Fit each plant's `trait` over time, from a counts.csv, its folder or what `count` returns.
 
     Plant, time and group come from its own columns, a `metadata` table, a `pattern` of the file
-    names such as "{plant}_{date}.jpg", or the EXIF of the photos in `images`.
+    names such as "{plant}_{date}.jpg", or the EXIF of the photos in `images`. `group_by` names the
+    columns that make the groups. The date `sown` is day 0.
     """
-    table = Path(counts) / "counts.csv" if Path(counts).is_dir() else Path(counts)
     if date_order not in (None, "dmy", "mdy", "ymd"):
         raise LeafjaxError(f"The order of dates is dmy, mdy or ymd, not {date_order}.")
-    observations, unit = read_series(
-        table,
+    file = None if isinstance(counts, Sequence) and not isinstance(counts, str) else Path(counts)
+    file = file / "counts.csv" if file and file.is_dir() else file
+    photos = None if images is None else Path(images)
+    factors = [group_by] if isinstance(group_by, str) else group_by
+    series = read_series(
+        file or as_table(counts),
         metadata=None if metadata is None else Path(metadata),
         pattern=pattern,
-        images=None if images is None else Path(images),
+        images=photos,
         date_order=date_order,
+        trait=trait,
+        group_by=factors,
+        sown=None if sown is None else str(sown),
     )
-    plants = of_plants(observations)
-    groups = of_groups(plants)
+
+    def fitted(own: Trait) -> Growth:
+        plants = of_plants(series.observations, own)
+        return Growth(plants, of_groups(plants), series.unit)
+
+    wanted = fitted(series.traits[0])
     if out is not None:
         with open_output(Path(out), "growth", GROWTH_FILES) as folder:
-            write_growth(folder.staging, plants, groups, unit)
-            folder.publish({"unit": unit, "pattern": pattern, "date_order": date_order})
-    return Growth(plants, groups, unit)
+            others = [each for each in map(fitted, series.traits[1:]) if each.groups]
+            write_growth(folder.staging, wanted, others, photo_links(Path(out), file, photos))
+            settings = {"pattern": pattern, "date_order": date_order, "group_by": list(factors)}
+            facts = {"unit": series.unit, "trait": wanted.trait.name, "sown": sown and str(sown)}
+            folder.publish(facts | settings)
+    return wanted

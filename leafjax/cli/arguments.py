@@ -20,7 +20,7 @@ def parser() -> argparse.ArgumentParser:
         ("train", "train a model on your own dots or counts", _train),
         ("evaluate", "score a model on labelled photos", _evaluate),
         ("convert", "turn any tool's annotations into points.csv, or back", _convert),
-        ("growth", "fit growth curves to the counts of an experiment", _growth),
+        ("growth", "fit growth curves to an experiment, and compare its groups", _growth),
         ("demo", "draw some plants, count them and write the report", _demo),
     ):
         add_arguments(commands.add_parser(name, help=about, description=about).add_argument)
@@ -131,6 +131,9 @@ def _growth(add: Add) -> None:
     add("--pattern", metavar="TEXT", help="of the file names, such as '{plant}_{date}.jpg'")
     add("--images", type=Path, metavar="DIR", help="the counted photos, for their EXIF times")
     add("--date-order", type=str.lower, choices=["dmy", "mdy", "ymd"], help="for 01/02/2024")
+    add("--trait", default="count", metavar="NAME", help="a column to fit, such as area")
+    add("--group-by", nargs="+", action="extend", default=[], metavar="COLUMN", help="to compare")
+    add("--sown", metavar="DATE", help="the day of sowing, which is day 0")
 
 
 def _demo(add: Add) -> None:

@@ -91,10 +91,10 @@ def _scores(metrics: Mapping[str, Any]) -> str:
 
 
 def _growth(out: Path, **arguments: Any) -> None:
-    plants, groups, unit = leafjax.growth(out=out, **arguments)
+    plants, groups, _ = result = leafjax.growth(out=out, **arguments)
     for name, members, (rate, low, high) in groups[:_MOST_ROWS_PRINTED]:
         interval = f" ({low:.3g} to {high:.3g})" if len(members) > 1 else ""
-        print(f"{name}: {rate:.3g} leaves a {unit}{interval}, from {len(members)} plants")
+        print(f"{name}: {rate:.3g} {result.rate_name}{interval}, from {len(members)} plants")
     print(f"Fitted {sum(plant.rate is not None for plant in plants)} of {len(plants)} plants.")
     _list_flags(flag for plant in plants if plant.flag for flag in plant.flag.split("; "))
     print(f"The rates are in {out / 'plants.csv'}; open {out / 'report.html'} to check them.")

@@ -9,9 +9,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from leafjax.errors import LeafjaxError
+from leafjax.errors import LeafjaxError, listed
 from leafjax.io.files import unescaped
 from leafjax.io.images import IMAGE_SUFFIXES
+from leafjax.io.workbooks import WORKBOOK_SUFFIXES, read_sheets
 
 log = logging.getLogger(__name__)
 
@@ -138,16 +139,20 @@ def read_headerless_counts(path: Path) -> list[Row]:
     return _rows(path, [""] * margin + ["image", "count"], lines, separator)
 
 
-def read_text(path: Path) -> str:
+def _check_size(path: Path) -> None:
     if path.stat().st_size > MOST_TABLE_BYTES:
         raise LeafjaxError(f"{path} is larger than {MOST_TABLE_BYTES:,} bytes.")
+
+
+def read_text(path: Path) -> str:
+    _check_size(path)
     from bs4 import UnicodeDammit  # slow to import, and counting needs no table
 
     if not (content := path.read_bytes()).strip(b"\xef\xbb\xbf\xff\xfe"):
         return ""  # at most a byte order mark, which the library would complain of
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text[:100]:
-        raise LeafjaxError(f"{path} is a workbook, or no plain text. Save it as CSV (UTF-8).")
+        raise LeafjaxError(f"{path} is no plain text. Save it as CSV or .xlsx.")
     return text
 
 
@@ -164,7 +169,21 @@ def _lines_from(
     path: Path, is_first: Callable[[list[str]], bool]
 ) -> tuple[list[Line], list[Line], str]:
     """The lines above the first wanted one, those from it on, and the separator that shows it."""
-    text = io.StringIO(read_text(path), newline="").readlines()
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return _lines_of_text(path, read_text(path), is_first)
+    _check_size(path)
+    tables = {
+        name: _lines_of_text(path, text, is_first) for name, text in read_sheets(path).items()
+    }
+    if len(found := [name for name, (_, lines, _) in tables.items() if lines]) > 1:
+        raise LeafjaxError(f"{path} has such a table on the sheets {listed(found)}. Keep one.")
+    return tables[found[0]] if found else ([], [], "")
+
+
+def _lines_of_text(
+    path: Path, whole: str, is_first: Callable[[list[str]], bool]
+) -> tuple[list[Line], list[Line], str]:
+    text = io.StringIO(whole, newline="").readlines()
     for separator in _SEPARATORS:
         lines, above = _split(path, text, separator), list[Line]()
         for _, line in zip(range(_MOST_TITLE_ROWS), lines, strict=False):

@@ -5,22 +5,28 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 from matplotlib.figure import Figure
 
 from leafjax.data.matching import Curve
 from leafjax.io.files import write_whole
 
+_DPI = 110
 _GREEN = "#2a7f3f"
 
 
-def as_png(figure: Figure, dpi: int = 110) -> bytes:
+def as_png(figure: Figure, dpi: int = _DPI) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=dpi)
     return file.getvalue()
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    write_whole(path, as_png(figure))
+    """In the format of its suffix. Text stays text, for editing."""
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
+        figure.savefig(file, format=path.suffix[1:], dpi=_DPI)
+    write_whole(path, file.getvalue())
 
 
 def precision_recall_chart(curve: Curve) -> Figure:

@@ -1,132 +1,127 @@
-"""The tables, charts and page of a growth analysis."""
+"""The files of a growth analysis, and its page."""
 
 import math
-from collections.abc import Iterator, Sequence
+import os
+import urllib.parse
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
-from leafjax.io.files import write_csv, write_whole
-from leafjax.report.charts import save_figure
+from leafjax.io.files import write_whole
+from leafjax.report.charts import as_png, save_figure
+from leafjax.report.growth_figure import axis_label, curve_of, groups_figure
+from leafjax.report.growth_tables import TABLES, write_growth_tables
 from leafjax.report.pages import render
 from leafjax.report.pictures import data_address
-from leafjax.series.curves import Estimate, mean_curve
-from leafjax.series.rates import JUMP, GroupGrowth, PlantGrowth
+from leafjax.series.analysis import Growth
+from leafjax.series.comparisons import Contrast, Effect
+from leafjax.series.rates import JUMP, PlantGrowth
 
-GROWTH_FILES = ("smoothed.csv", "plants.csv", "groups.csv", "groups.png", "report.html")
-_MOST_GROUPS_DRAWN = 20
+_FIGURES = ("groups.png", "groups.svg", "groups.pdf")
+_REPORT = "report.html"
+GROWTH_FILES = (*TABLES, *_FIGURES, _REPORT)
 _WIDTH, _HEIGHT = 200, 120
 
-Rows = Iterator[Sequence[object]]
+Links = Callable[[str], str | None]
+"""From a photo's name to its address."""
+
+
+class Mark(NamedTuple):
+    x: float
+    y: float
+    image: str
+    jumps: bool
 
 
 class Chart(NamedTuple):
-    """SVG paths."""
-
     band: str
+    """An SVG path, as is the curve."""
     curve: str
-    counts: str
-    jumps: str
+    marks: list[Mark]
 
 
-def write_growth(
-    out: Path, plants: Sequence[PlantGrowth], groups: Sequence[GroupGrowth], unit: str
-) -> None:
-    smoothed, by_plant, by_group, chart, report = (out / name for name in GROWTH_FILES)
-    rates = (f"leaves_per_{unit}", "rate_low", "rate_high")
-    columns = (*rates, "phyllochron", "phyllochron_low", "phyllochron_high")
-    write_csv(smoothed, _smoothed_rows(plants, unit))
-    plant_rows = ((p.plant, p.group, p.photos, *_rates(p), p.flag) for p in plants)
-    write_csv(by_plant, [("plant", "group", "photos", *columns, "flag"), *plant_rows])
-    group_rows = ((group.group, len(group.plants), *_rates(group)) for group in groups)
-    write_csv(by_group, [("group", "plants", *columns), *group_rows])
-    save_figure(_groups_figure(groups[:_MOST_GROUPS_DRAWN], unit), chart)
+class Section(NamedTuple):
+    """One trait."""
 
-    everything = [each for plant in plants for each in plant.observations if not each.is_left_out]
-    times = min(each.time for each in everything), max(each.time for each in everything)
-    top = 1 + max(each.count or 0 for each in everything)
+    growth: Growth
+    title: str
+    figure: str
+    contrasts: list[Contrast]
+    effects: list[Effect]
+    values: tuple[float, float]
+    charts: list[Chart]
+    """In the order of the plants."""
+
+
+def write_growth(out: Path, growth: Growth, others: Sequence[Growth], links: Links) -> None:
+    """The tables and figures are of `growth`. The page also shows the same plants' `others`."""
+    seen = [o.time for plant in growth.plants for o in plant.observations if not o.is_left_out]
+    times, sections = (min(seen), max(seen)), []
+    for each in growth, *others:
+        figure, (contrasts, effects) = groups_figure(each), each.compare()
+        picture = as_png(figure)
+        if each is growth:
+            write_growth_tables(out, growth, contrasts, effects)
+            write_whole(out / _FIGURES[0], picture)
+            for name in _FIGURES[1:]:
+                save_figure(figure, out / name)
+        values = _range(each)
+        charts = [_chart(plant, times, values) for plant in each.plants]
+        head = each, axis_label(each.trait), data_address(picture, "png")
+        sections.append(Section(*head, contrasts, effects, values, charts))
+    numbers = range(len(growth.plants))
     page = render(
         "growth.html",
-        cards=[(p, _chart(p, times, top)) for p in sorted(plants, key=lambda p: not p.flag)],
-        groups=groups,
-        chart=data_address(chart.read_bytes(), "png"),
-        unit=unit,
+        sections=sections,
+        order=sorted(numbers, key=lambda n: not any(s.growth.plants[n].flag for s in sections)),
+        unit=growth.unit,
         times=times,
-        top=top,
-        shown=lambda value: "?" if math.isnan(value) else f"{value:.3g}",
+        link=links,
+        shown=lambda value: "?" if math.isnan(value) else f"{float(f'{value:.3g}'):g}",
     )
-    write_whole(report, page)
+    write_whole(out / _REPORT, page)
 
 
-def _cells(estimate: Estimate | None) -> list[float | None]:
-    return [None if math.isnan(x) else round(x, 4) for x in estimate or [math.nan] * 3]
+def photo_links(out: Path, counts: Path | None, images: Path | None) -> Links:
+    """To the photo in the report of its count, which draws the dots; or else to its file."""
+    report = counts and counts.with_name(_REPORT)
+    if report and report.is_file():
+        start = _address(report, out) + "#"
+    elif images:
+        start = _address(images, out) + "/"
+    else:
+        return lambda _: None
+    return lambda name: start + urllib.parse.quote(name)
 
 
-def _rates(growth: PlantGrowth | GroupGrowth) -> list[float | None]:
-    return _cells(growth.rate) + _cells(growth.phyllochron)
+def _address(target: Path, out: Path) -> str:
+    target, out = target.resolve(), out.resolve()
+    if target.drive != out.drive:
+        return target.as_uri()
+    return "./" + urllib.parse.quote(Path(os.path.relpath(target, out)).as_posix())
 
 
-def _smoothed_rows(plants: Sequence[PlantGrowth], unit: str) -> Rows:
-    yield "image", "plant", "group", unit, "count", "smoothed", "low", "high", "flag"
-    for plant in plants:
-        for position, each in enumerate(plant.observations):
-            curve = _cells(plant.smoothed[position] if plant.smoothed else None)
-            yield (
-                each.image,
-                each.plant,
-                each.group,
-                round(each.time, 5),
-                each.count,
-                *curve,
-                each.flag,
-            )
+def _range(growth: Growth) -> tuple[float, float]:
+    kept = (o for plant in growth.plants for o in plant.observations if not o.is_left_out)
+    values = [0, *filter(None, (each.value(growth.trait) for each in kept))]
+    return min(values), (max(values) + 1 if growth.trait.is_count else 1.05 * max(values))
 
 
-def _curve(plant: PlantGrowth) -> np.ndarray:
-    """Rows of time, value, low and high."""
-    pairs = zip(plant.observations, plant.smoothed or [], strict=False)
-    rows = np.reshape([(each.time, *estimate) for each, estimate in pairs], (-1, 4))
-    return rows[np.isfinite(rows).all(axis=1)]
+def _chart(plant: PlantGrowth, times: tuple[float, float], values: tuple[float, float]) -> Chart:
+    corner = np.array([[times[0], values[1]]])
+    scale = np.array([[_WIDTH / (np.ptp(times) or 1), -_HEIGHT / (np.ptp(values) or 1)]])
 
-
-def _chart(plant: PlantGrowth, times: tuple[float, float], top: float) -> Chart:
-    def spots(pairs: Sequence[Sequence[float]] | np.ndarray) -> list[str]:
-        across = _WIDTH / (times[1] - times[0] or 1)
-        return [f"{(t - times[0]) * across:.1f} {_HEIGHT * (1 - y / top):.1f}" for t, y in pairs]
+    def spots(pairs: Sequence[Sequence[float | None]] | np.ndarray) -> list[list[float]]:
+        return ((np.array(pairs, float).reshape(-1, 2) - corner) * scale).round(1).tolist()
 
     def line(pairs: np.ndarray) -> str:
-        return "M" + " ".join(spots(pairs)) if len(pairs) else ""
+        return "M" + " ".join(f"{x} {y}" for x, y in spots(pairs)) if len(pairs) else ""
 
-    def dots(jumps: bool) -> str:
-        chosen = (each for each in kept if (JUMP in each.flags) == jumps)
-        pairs = [(each.time, each.count) for each in chosen if each.count is not None]
-        return "".join(f"M{spot}h0" for spot in spots(pairs))
-
-    kept = [each for each in plant.observations if not each.is_left_out]
-    curve = _curve(plant)
+    kept = [o for o in plant.observations if not o.is_left_out and o.value(plant.trait) is not None]
+    places = spots([(each.time, each.value(plant.trait)) for each in kept])
+    marks = [Mark(x, y, o.image, JUMP in o.flags) for (x, y), o in zip(places, kept, strict=True)]
+    curve = curve_of(plant)
     band = np.concatenate([curve[:, [0, 2]], curve[::-1, [0, 3]]])
-    return Chart(line(band), line(curve[:, :2]), dots(jumps=False), dots(jumps=True))
-
-
-def _groups_figure(groups: Sequence[GroupGrowth], unit: str) -> Figure:
-    figure = Figure((11, 4.2), layout="constrained")
-    curves, rates = figure.subplots(1, 2, width_ratios=(3, 2))
-    palette = matplotlib.colormaps["tab10" if len(groups) <= 10 else "tab20"]
-    for position, group in enumerate(groups):
-        own, colour = [_curve(plant) for plant in group.plants], palette(position)
-        for curve in own[:60]:
-            curves.plot(*curve[:, :2].T, color=colour, alpha=0.25, lw=0.8)
-        curves.plot(*mean_curve([curve[:, :2] for curve in own]).T, color=colour, lw=2.5)
-        values = [plant.rate.value for plant in group.plants if plant.rate]
-        rates.plot(values, np.full(len(values), position + 0.15), ".", color=colour, alpha=0.4)
-        rates.plot(group.rate[1:], [position] * 2, color=colour, lw=2.5)
-        rates.plot(group.rate.value, position, "o", color=colour)
-    curves.set(xlabel=unit.capitalize(), ylabel="Leaves", ylim=(0, None))
-    rates.set(xlabel=f"Leaves per {unit}: plants, mean and 90% interval", ylim=(len(groups), -1))
-    rates.set_yticks(range(len(groups)), [g.group[:30] for g in groups], parse_math=False)
-    for axes in curves, rates:
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure
+    return Chart(line(band), line(curve[:, :2]), marks)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Points
 from leafjax.io.files import write_csv
 from leafjax.io.run_record import COUNTS, POINTS
-from leafjax.io.tables import column_name
+from leafjax.io.tables import Row, column_name
 from leafjax.models.prediction import Prediction
 
 _COLUMNS = ("image", "count", "low", "high", "detected", "flag")
@@ -74,9 +75,25 @@ def write_tables(
     out: Path, rows: Sequence[CountRow], place: Sequence[str], *, fields: bool
 ) -> None:
     """`place` names the columns that tell a photo's rows apart."""
-    columns = *_COLUMNS, *place, *(_PLOT_COLUMNS if "plot" in place else ())
-    write_csv(out / COUNTS, _count_rows(rows, columns))
+    write_csv(out / COUNTS, _count_rows(rows, _columns(place)))
     write_csv(out / POINTS, _point_rows(rows, place, fields=fields))
+
+
+def as_table(rows: object) -> list[Row]:
+    """Rows of `count` as if they had been written to counts.csv and read again."""
+    if not isinstance(rows, Sequence) or not all(isinstance(row, CountRow) for row in rows):
+        raise LeafjaxError("Expected a table of counts, or the rows that leafjax.count returns.")
+    if not rows:
+        return []
+    place = ("row", "col") if any(row.row for row in rows) else ("plot",) if rows[0].plot else ()
+    names, *lines = _count_rows(rows, _columns(place))
+    headers = {column_name(str(name)): str(name) for name in names}
+    texts = (["" if cell is None else str(cell) for cell in line] for line in lines)
+    return [Row(own[0], dict(zip(headers, own, strict=True)), ".", headers) for own in texts]
+
+
+def _columns(place: Sequence[str]) -> tuple[str, ...]:
+    return *_COLUMNS, *place, *(_PLOT_COLUMNS if "plot" in place else ())
 
 
 def _count_rows(rows: Sequence[CountRow], columns: Sequence[str]) -> Iterator[Sequence[object]]:

@@ -60,7 +60,10 @@ def fit_curve(
     usable: np.ndarray,
     checked: np.ndarray | None = None,
 ) -> Curve | None:
-    """For times in rising order. None if too few are `usable`. No `checked` count is an outlier."""
+    """For times in rising order. None if too few are `usable`. No `checked` count is an outlier.
+
+    Other traits are given in units of which an error is about half, as it is of a leaf.
+    """
     if len(np.unique(times[usable])) < FEWEST_TIMES:
         return None
     span = np.ptp(times[usable])
@@ -88,7 +91,7 @@ def fit_curve(
     centred = times[kept] - times[kept].mean()
     slope = centred / (centred @ centred)
     rate = Estimate(*estimates(slope @ basis[kept], slope @ lasting).tolist())
-    curve = np.maximum(estimates(basis, np.interp(times, times[kept], lasting)), 0)
+    curve = estimates(basis, np.interp(times, times[kept], lasting))
     smoothed = list(map(Estimate._make, curve.tolist()))
     jumps = usable & ~kept
     jumps[np.flatnonzero(kept)[1:]] |= _steps(times[kept], counts[kept], deviations[kept])
@@ -177,6 +180,17 @@ def mean_curve(curves: Sequence[np.ndarray], steps: int = 200) -> np.ndarray:
     return np.column_stack([times, mean + level])
 
 
-def phyllochron(rate: Estimate) -> Estimate:
-    """The time from one leaf to the next, which has no bound if growth may have stopped."""
-    return Estimate(*(1 / x if x > 1e-9 else math.nan for x in (rate.value, rate.high, rate.low)))
+def reach_of_mean(curves: Sequence[np.ndarray], times: np.ndarray) -> np.ndarray:
+    """Half the 90% interval of the mean of the curves that run at each time. NaN under two."""
+    values = np.ma.masked_invalid(
+        [np.interp(times, c[:, 0], c[:, 1], np.nan, np.nan) for c in curves]
+    )
+    plants = np.ma.masked_less(values.count(axis=0), 2)
+    reach = stdtrit(plants.filled(2) - 1, _QUANTILE) * values.std(axis=0, ddof=1) / np.sqrt(plants)
+    return reach.filled(np.nan)
+
+
+def time_to_gain(rate: Estimate, gain: float) -> Estimate:
+    """It has no bound if growth may have stopped."""
+    order = rate.value, rate.high, rate.low
+    return Estimate(*(gain / x if x > 1e-9 else math.nan for x in order))

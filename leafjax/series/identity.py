@@ -18,11 +18,16 @@ GROUPS = ("group", "genotype", "accession", "variety", "treatment")
 CAMERAS = ("camera", "view", "shot")
 NAME_COLUMNS = ("plant", "row", "col", "plot", *TRAYS, *GROUPS, *CAMERAS)
 OUR_COLUMNS = ("image", "count", "low", "high", "detected", "flag", "aream2", "perm2")
+NO_GROUP = "no group"
 SKIPPED, UNUSED = "skipped_text", "unused_"
 """The cell for what the pattern's stars passed over, and a prefix for the metadata's other cells.
 
 No table's column has an underscore.
 """
+
+
+Levels = tuple[tuple[str, str], ...]
+"""Each factor with its level, such as ("genotype", "Col-0")."""
 
 
 class Identity(NamedTuple):
@@ -31,6 +36,7 @@ class Identity(NamedTuple):
     tray: str
     """Or field. Empty if it has no name."""
     pot: tuple[int, int] | None
+    levels: Levels = ()
 
 
 def has_identity(row: Row) -> bool:
@@ -67,8 +73,11 @@ def loose(name: str) -> str:
     return re.sub(r"(?<![\d.,])0+(?=\d)", "", whole[1] if whole else name).casefold()
 
 
-def identify(rows: Sequence[Row], times: Sequence[float]) -> list[Identity]:
-    found = _with_groups(_plants(rows, times), rows, times)
+def identify(
+    rows: Sequence[Row], times: Sequence[float], group_by: Sequence[str]
+) -> list[Identity]:
+    factors = [c for c in dict.fromkeys([*group_by, *GROUPS]) if any(row.text(c) for row in rows)]
+    found = _with_groups(_plants(rows, times), rows, times, factors)
     for what, names in ("plants", {i.plant for i in found}), ("groups", {i.group for i in found}):
         for first, second in itertools.pairwise(sorted(names, key=lambda n: (n.casefold(), n))):
             if first.casefold() == second.casefold():
@@ -124,12 +133,13 @@ def _plants(rows: Sequence[Row], times: Sequence[float]) -> list[Identity]:
 
 
 def _with_groups(
-    plants: Sequence[Identity], rows: Sequence[Row], times: Sequence[float]
+    plants: Sequence[Identity], rows: Sequence[Row], times: Sequence[float], factors: Sequence[str]
 ) -> list[Identity]:
     """A plant 1 in each of two groups is two plants."""
-    columns = [_filled(plants, texts, times) for texts in _texts(rows, GROUPS)]
+    columns = [_filled(plants, texts, times) for texts in _texts(rows, factors)]
     if not columns:
         return [Identity(each.plant, "all", each.tray, each.pot) for each in plants]
+    levels = [tuple(zip(factors, parts, strict=True)) for parts in zip(*columns, strict=True)]
     groups = [" / ".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
     seen = _times_by_text(plants, groups, times)
     for plant, own in seen.items():
@@ -143,8 +153,8 @@ def _with_groups(
     if twice := [plant for plant, own in seen.items() if len(own) > 1]:
         log.warning("%s is in several groups, so it is taken as a plant in each", twice[0])
     return [
-        Identity(each.plant, group or "no group", each.tray, each.pot)
-        for each, group in zip(plants, groups, strict=True)
+        each._replace(group=group or NO_GROUP, levels=own)
+        for each, group, own in zip(plants, groups, levels, strict=True)
     ]
 
 

@@ -1,6 +1,7 @@
 """Plant, time and group from the user's table."""
 
 import collections
+import dataclasses
 import logging
 import re
 import unicodedata
@@ -12,11 +13,14 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.names import name_matcher
 from leafjax.io.tables import Row, find_table
 from leafjax.series.identity import NAME_COLUMNS, TRAYS, UNUSED, loose, position, pot_of
+from leafjax.series.sowing import SOWING_COLUMNS
 from leafjax.series.times import kind_of
 
 log = logging.getLogger(__name__)
 
-_CHOICES = [("image",), ("row", "col"), ("plot",), ("plant",), *((name,) for name in TRAYS)]
+_WELL_COLUMNS = ("position", "pos", "well", "pot", "cell")
+_CHOICES = [("image",), ("row", "col"), *zip(("plot", "plant", *TRAYS, *_WELL_COLUMNS))]
+_WELL = re.compile(r"([A-Za-z])[-_ :.]?(\d{1,3})")
 
 
 class Joined(NamedTuple):
@@ -29,18 +33,23 @@ class Joined(NamedTuple):
     """All of its columns, as typed."""
 
 
-def with_metadata(rows: Sequence[Row], path: Path) -> Joined:
+def with_metadata(rows: Sequence[Row], path: Path, group_by: Sequence[str]) -> Joined:
     """Its rows are found by the columns that name a photo or a pot, or else by the plant."""
     found, table = find_table(path, _CHOICES)
     if found is None or not table:
-        raise LeafjaxError(f"{path} needs rows under a column image, plant, plot, or row and col.")
+        raise LeafjaxError(
+            f"{path} needs rows under a column image, plant, plot, position, or row and col."
+        )
+    if rows[0].cells.keys() >= {"row", "col"} and not rows[0].text("plant"):
+        table = _with_wells(table)
     headers = dict(table[0].headers)
     shared = [c for c in headers if c in rows[0].cells and any(line.text(c) for line in table)]
     keys = _keys(shared) or ["plant"]
     # A plant's own date, as of sowing, is not that of its photos.
     is_of_photos = "image" in keys
     is_time = {c: kind_of(c) or c in ("year", "month") for c in headers}
-    columns = [c for c in headers if c in NAME_COLUMNS or (is_of_photos and is_time[c])]
+    wanted = *NAME_COLUMNS, *group_by, *SOWING_COLUMNS
+    columns = [c for c in headers if c in wanted or (is_of_photos and is_time[c])]
     facts, clash = _by_key(table, rows, keys, columns)
     if clash and (
         more := [c for c in shared if c not in keys and (c in NAME_COLUMNS or kind_of(c))]
@@ -76,6 +85,25 @@ def with_metadata(rows: Sequence[Row], path: Path) -> Joined:
             "Left out %d counts that %s does not list, such as %s", len(unlisted), path, example
         )
     return Joined(listed, unlisted, keys, columns, headers)
+
+
+def _with_wells(table: list[Row]) -> list[Row]:
+    """A position such as B3 becomes row B and col 3, as on a well plate."""
+    headers = table[0].headers
+    column = next((name for name in _WELL_COLUMNS if name in headers), None)
+    if column is None or {"row", "col"} & headers.keys():
+        return table
+    wells = [_WELL.fullmatch(line.cells.get(column, "")) for line in table]
+    if 2 * sum(map(bool, wells)) <= len(wells):  # the column means something else
+        return table
+    own = {c: typed for c, typed in headers.items() if c != column} | {"row": "row", "col": "col"}
+    lines = []
+    for line, well in zip(table, wells, strict=True):
+        if well is None:
+            raise line.fault(column, "is no position like A1")
+        cells = line.cells | {"row": well[1].upper(), "col": well[2]}
+        lines.append(dataclasses.replace(line, cells=cells, headers=own))
+    return lines
 
 
 def _check_grid(

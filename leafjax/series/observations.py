@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,15 +15,17 @@ import PIL.ExifTags
 import PIL.Image
 
 from leafjax.errors import LeafjaxError, listed, raise_if_any
-from leafjax.io.tables import NO_VALUE, Row, read_table
+from leafjax.io.tables import NO_VALUE, Row, column_name, read_table
 from leafjax.iteration import grouped
 from leafjax.models import flags
-from leafjax.series.dates import DateOrder
+from leafjax.series.dates import DateOrder, time_of_day
 from leafjax.series.identity import (
     CAMERAS,
     NAME_COLUMNS,
+    NO_GROUP,
     OUR_COLUMNS,
     Identity,
+    Levels,
     has_identity,
     identify,
     pot_of,
@@ -30,8 +33,10 @@ from leafjax.series.identity import (
 from leafjax.series.metadata import with_metadata
 from leafjax.series.namesakes import check_names
 from leafjax.series.patterns import placeholders_of, with_pattern
+from leafjax.series.sowing import SOWING_COLUMNS, since_sowing
 from leafjax.series.strays import find_strays
 from leafjax.series.times import has_time, read_times, time_column
+from leafjax.series.traits import Trait, with_traits
 from leafjax.series.tray_turns import TrayPhoto, check_tray
 
 log = logging.getLogger(__name__)
@@ -53,6 +58,15 @@ class Observation:
     flags: tuple[str, ...]
     is_left_out: bool = False
     """It may be of another pot or another day."""
+    levels: Levels = ()
+    factors: int = 0
+    """So many of the first levels make its group."""
+    day: int = 0
+    """The calendar day or frame in which its time falls."""
+    traits: Mapping[Trait, float | None] = dataclasses.field(default_factory=dict, compare=False)
+
+    def value(self, trait: Trait) -> float | None:
+        return self.count if trait.is_count else self.traits[trait]
 
     @property
     def flag(self) -> str:
@@ -66,20 +80,28 @@ class Series(NamedTuple):
     observations: list[Observation]
     unit: str
     """Of time: day or frame."""
+    traits: list[Trait]
+    """The one that was asked for comes first."""
 
 
 def read_series(
-    counts: Path,
+    counts: Path | Sequence[Row],
     *,
     metadata: Path | None,
     pattern: str | None,
     images: Path | None,
     date_order: DateOrder | None,
+    trait: str,
+    group_by: Sequence[str],
+    sown: str | None,
 ) -> Series:
     """The metadata overrules the pattern, and that the counts' own columns."""
-    rows = read_table(counts, ["image", "count"])
+    file = counts if isinstance(counts, Path) else None
+    rows = read_table(counts, ["image", "count"]) if isinstance(counts, Path) else list(counts)
     if not any(map(_has_count, rows)):
-        raise LeafjaxError(f"{counts} has no rows with a count.")
+        raise LeafjaxError(f"{file or 'The table'} has no rows with a count.")
+    rows, traits = with_traits(rows, file and file.parent, trait)
+    factors = list(dict.fromkeys(map(column_name, group_by)))
     headers = rows[0].headers
     for row in rows:  # a line may end early
         row.cells.update((column, "") for column in headers if column not in row.cells)
@@ -87,8 +109,8 @@ def read_series(
         name = countless[0].cells["image"]
         log.warning("Left out %d rows that have no count, such as %s", len(countless), name)
     if pattern is not None:
-        rows = with_pattern(rows, pattern)
-    joined = None if metadata is None else with_metadata(rows, metadata)
+        rows = with_pattern(rows, pattern, factors)
+    joined = None if metadata is None else with_metadata(rows, metadata, factors)
     rows = joined.listed if joined else rows
 
     sources = [joined.columns if joined else [], placeholders_of(pattern or ""), list(headers)]
@@ -99,22 +121,45 @@ def read_series(
     if not rows:
         raise LeafjaxError(f"None of the photos that {metadata} lists has a count.")
     times = read_times(rows, column, date_order)
-    _name_unused(counts, headers, [*OUR_COLUMNS, *NAME_COLUMNS, *times.columns])
+    used = [*NAME_COLUMNS, *times.columns, *factors, *(SOWING_COLUMNS if times.first else ())]
+    if file is not None:
+        _name_unused(file, headers, [*OUR_COLUMNS, *used, *(each.key for each in traits)])
     if metadata and joined:
-        used = [c for c in joined.columns if c in (*NAME_COLUMNS, *times.columns)]
-        _name_unused(metadata, joined.headers, [*joined.keys, *used])
+        _name_unused(metadata, joined.headers, [*joined.keys, *set(joined.columns) & set(used)])
+    for typed in group_by:
+        if not any(row.text(column_name(typed)) for row in rows):
+            known = dict.fromkeys([*(joined.headers.values() if joined else ()), *headers.values()])
+            raise LeafjaxError(f"Cannot group by {typed}. The columns are {listed(known, 20)}.")
 
-    identities = identify(rows, times.values)
+    identities = identify(rows, times.values, factors)
     check_names(rows, identities, times.values, pattern or "")
     names_each_pot = joined and "image" in joined.keys and "col" in joined.keys
     if not (joined and names_each_pot and "plant" in joined.columns):
         _check_trays(rows, identities, times.values, joined.unlisted if joined else [])
-    observations = list(map(_observation, rows, identities, times.values))
+    ages = since_sowing(rows, times, sown, date_order)
+    # Days change at midnight, whenever the first photo was taken.
+    hours = 0 if ages or not times.first else time_of_day(f"{times.first:%H:%M:%S}") or 0
+    observations = [
+        _observation(row, identity, time, math.floor(time + hours + 1e-6), traits)
+        for row, identity, time in zip(rows, identities, ages or times.values, strict=True)
+    ]
     observations = _with_strays(_without_doubtful_plants(_once_each(observations)))
-    first = min(each.time for each in observations if STRAY not in each.flags)
-    if times.are_dates and first:
-        observations = [dataclasses.replace(each, time=each.time - first) for each in observations]
-    return Series(observations, times.unit)
+    first = min((each for each in observations if STRAY not in each.flags), key=lambda o: o.time)
+    if times.first and not ages and (first.time or first.day):
+        observations = [
+            dataclasses.replace(each, time=each.time - first.time, day=each.day - first.day)
+            for each in observations
+        ]
+    if factors:
+        observations = [_grouped_by(each, factors) for each in observations]
+    return Series(observations, times.unit, traits)
+
+
+def _grouped_by(each: Observation, factors: Sequence[str]) -> Observation:
+    """Its other factors go on telling it apart from plants of the same name."""
+    parts = (level for factor, level in each.levels if level and factor in factors)
+    chosen = " / ".join(parts) or NO_GROUP
+    return dataclasses.replace(each, group=chosen, factors=len(factors))
 
 
 def _has_count(row: Row) -> bool:
@@ -124,7 +169,7 @@ def _has_count(row: Row) -> bool:
 def _name_unused(path: Path, headers: Mapping[str, str], used: Sequence[str]) -> None:
     if unused := [typed for column, typed in headers.items() if column not in used]:
         log.warning(
-            "%s: columns not used: %s. To group plants by one, call it group or treatment",
+            "%s: columns not used: %s. To compare plants by one, give --group-by",
             *(path, ", ".join(unused)),
         )
 
@@ -165,7 +210,9 @@ def _is_doubtful(row: Row) -> bool:
     return any(map(flags.POSITION_DOUBTS.__contains__, _flags(row.cells.get("flag", ""))))
 
 
-def _observation(row: Row, identity: Identity, time: float) -> Observation:
+def _observation(
+    row: Row, identity: Identity, time: float, day: int, traits: Sequence[Trait]
+) -> Observation:
     """A count that its own flag or interval rules out is the user's, and those no longer apply."""
     count, low, high = map(row.whole_number, ("count", "low", "high"))
     raised = _flags(row.cells.get("flag", ""))
@@ -177,11 +224,13 @@ def _observation(row: Row, identity: Identity, time: float) -> Observation:
         kept = (f for f in raised if f in flags.POSITION_DOUBTS or f not in flags.MEANINGS)
         low, high, raised = None, None, (CORRECTED, *kept)
     who = row.cells["image"], identity.plant, identity.group
-    return Observation(*who, time, count, low, high, raised, _is_doubtful(row))
+    values = {trait: trait.of(row) for trait in traits if not trait.is_count}
+    design = identity.levels, len(identity.levels), day
+    return Observation(*who, time, count, low, high, raised, _is_doubtful(row), *design, values)
 
 
 def by_plant(observations: Sequence[Observation]) -> list[list[Observation]]:
-    return list(grouped(((each.plant, each.group), each) for each in observations).values())
+    return list(grouped(((each.plant, each.levels), each) for each in observations).values())
 
 
 def _check_trays(

@@ -36,10 +36,11 @@ def placeholders_of(pattern: str) -> list[str]:
     return [column_name(name) for name in re.findall(r"\{(\w+)\}", pattern)]
 
 
-def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
+def with_pattern(rows: Sequence[Row], pattern: str, group_by: Sequence[str]) -> list[Row]:
     """`{name}` takes any text within one folder or file name, and `*` skips some."""
     names = placeholders_of(pattern)
-    unknown = [n for n in names if n not in (*NAME_COLUMNS, "year", "month") and not kind_of(n)]
+    known = *NAME_COLUMNS, *group_by, "year", "month"
+    unknown = [n for n in names if n not in known and not kind_of(n)]
     if unknown or not (names or "*" in pattern):
         wrong = unknown[0] if unknown else pattern
         raise LeafjaxError(f"A pattern cannot use {wrong}. Try {{plant}}_{{date}}.jpg.")
@@ -55,7 +56,7 @@ def with_pattern(rows: Sequence[Row], pattern: str) -> list[Row]:
     problems = [f"{image} does not fit it" for image in sorted(misfits)]
     raise_if_any(problems, f"the pattern {pattern}")
 
-    _check_split(found, _expression(pattern, shape, ""), names)
+    _check_split(found, _expression(pattern, shape, ""), names, group_by)
     return [row.with_cells(found[row.cells["image"]], row.cells["image"]) for row in rows]
 
 
@@ -73,10 +74,13 @@ def _check_units(pattern: str) -> None:
 
 
 def _check_split(
-    found: dict[str, dict[str, str]], greedy: re.Pattern[str], names: list[str]
+    found: dict[str, dict[str, str]],
+    greedy: re.Pattern[str],
+    names: list[str],
+    group_by: Sequence[str],
 ) -> None:
     """{group}_{plant} may split Col_0_p1 in two places. That matters if the groups then differ."""
-    if len(words := [name for name in names if name in NAME_COLUMNS]) < 2:
+    if len(words := [name for name in names if name in (*NAME_COLUMNS, *group_by)]) < 2:
         return
     others = _captured(greedy, list(found), names)
     unlike = (image for image in found if found[image] != others[image])

@@ -33,7 +33,8 @@ class Times(NamedTuple):
     values: list[float]
     unit: str
     """Day or frame."""
-    are_dates: bool
+    first: datetime.datetime | None
+    """The moment that has the value 0, if the times are dates."""
     columns: list[str]
     """Those that were used."""
 
@@ -75,7 +76,8 @@ def read_times(rows: Sequence[Row], column: str, order: DateOrder | None) -> Tim
     for text, row in zip(texts, rows, strict=True):
         wheres.setdefault(text, row.where)
 
-    if are_dates := kind == "date" or any(map(is_date, wheres)):
+    first = None
+    if kind == "date" or any(map(is_date, wheres)):
         dates = read_dates(wheres, order)
         first, unit = min(dates), "day"
         days = [(date - first) / datetime.timedelta(days=1) for date in dates]
@@ -87,7 +89,7 @@ def read_times(rows: Sequence[Row], column: str, order: DateOrder | None) -> Tim
     if is_whole and kind in ("date", "day") and (clock := _clock(rows, max(days) - min(days))):
         used.append(clock[0])
         values = [day + part for day, part in zip(values, clock[1], strict=True)]
-    return Times(values, unit, are_dates, used)
+    return Times(values, unit, first, used)
 
 
 def unit_of(word: str) -> str | None:

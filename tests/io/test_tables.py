@@ -38,7 +38,7 @@ def test_rare_characters_in_utf_8_are_not_taken_for_another_encoding(tmp_path):
     ("content", "cause"),
     [
         ("", "no header line"),
-        (b"PK\x05\x06" + bytes(18), "is a workbook"),
+        (b"PK\x05\x06" + bytes(18), "is no plain text"),
         ("image,x\na,1\n", "no header line"),
         ("image,x,y,X\na,1,2,3\n", "more than one x"),
         ("image,x,y\n\na,one,2\n", "line 3: x 'one' is not a plain number"),
@@ -51,7 +51,7 @@ def test_rare_characters_in_utf_8_are_not_taken_for_another_encoding(tmp_path):
         ("image;x;y\na;1.234;2\n", "thousands"),
         ("image;x;y\na;1;2.000\n", "thousands"),
         (bytes(range(256)) * 9, "Save it as CSV"),
-        (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504), "is a workbook"),
+        (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504), "is no plain text"),
         ("image,x,y\na,1,2\n".encode("utf-16-le"), "Save it as CSV"),
     ],
 )

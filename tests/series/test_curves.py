@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from leafjax.series.curves import fit_curve, mean_curve, mean_of, phyllochron
+from leafjax.series.curves import fit_curve, mean_curve, mean_of, time_to_gain
 
 DAYS = np.arange(16.0)
 
@@ -14,7 +14,9 @@ def fit(counts, deviations=0.6):
 def test_a_straight_line_by_hand():
     curve = fit(3 + 0.5 * DAYS)
     assert curve.rate.value == pytest.approx(0.5)
-    assert phyllochron(curve.rate) == pytest.approx((2, 1 / curve.rate.high, 1 / curve.rate.low))
+    assert time_to_gain(curve.rate, 1) == pytest.approx(
+        (2, 1 / curve.rate.high, 1 / curve.rate.low)
+    )
     assert [each.value for each in curve.smoothed] == pytest.approx(3 + 0.5 * DAYS)
 
 

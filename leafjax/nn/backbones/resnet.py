@@ -97,7 +97,7 @@ class ResNet(nn.Module):
 
         first, x = config.stem_level, normalise(images) * mask
         x = nn.relu(ConvNorm(64, 7, 2**first, self.dtype, name="conv1")(x)) * at_level(mask, first)
-        features = {first: (x := frozen_up_to(first, x))}
+        features: Pyramid = {first: (x := frozen_up_to(first, x))}
         x = nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1))) * at_level(mask, first + 1)
         for stage, level in enumerate(range(first + 1, config.top_level + 1), 1):
             for index in range(_BLOCKS_PER_STAGE[config.depth][stage - 1]):

@@ -1,0 +1,71 @@
+"""What is followed over time: the count, or another column of the results."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from leafjax.errors import LeafjaxError, listed
+from leafjax.io.tables import Row, column_name, read_table
+
+TRAITS_FILE = "traits.csv"
+_KEYS = ("image", "row", "col", "plot")
+_CELL = "trait_{}"
+"""No table's column has an underscore."""
+
+
+class Trait(NamedTuple):
+    name: str
+    """As its column is headed."""
+    unit: str = ""
+    """Of length in the table of traits: px or mm."""
+
+    @property
+    def is_count(self) -> bool:
+        return self.name == "count"
+
+    @property
+    def is_area(self) -> bool:
+        """Areas grow in proportion to themselves, so their rate is that of their logarithm."""
+        return "area" in re.split(r"[\W_]", self.name.lower()) or self.key.endswith("area")
+
+    @property
+    def key(self) -> str:
+        return column_name(self.name)
+
+    def of(self, row: Row) -> float | None:
+        text = row.text(_CELL.format(self.key))
+        return None if text is None else float(text)
+
+
+COUNT = Trait("count")
+
+
+def with_traits(
+    rows: Sequence[Row], beside: Path | None, wanted: str
+) -> tuple[list[Row], list[Trait]]:
+    """The wanted trait first, then the count and the area. Each row gains its values."""
+    file = beside and beside / TRAITS_FILE
+    table = read_table(file, ["image"]) if file and file.is_file() else []
+    measured = dict(table[0].headers) if table else {}
+    headers, by_key = dict(rows[0].headers) | measured, {_key(line): line for line in table}
+    if (key := column_name(wanted)) not in headers or key in _KEYS:
+        known = [typed for name, typed in headers.items() if name not in (*_KEYS, "flag", "unit")]
+        raise LeafjaxError(f"There is no trait {wanted}. The columns are {listed(known, 20)}.")
+    if len(units := {line.text("unit") or "" for line in table} - {""}) > 1:
+        raise LeafjaxError(f"{file} has traits in {' and '.join(sorted(units))}. Use one unit.")
+    keys, unit = dict.fromkeys([key, "count", *({"area"} & measured.keys())]), "".join(units)
+
+    def with_values(row: Row) -> Row:
+        line = by_key.get(_key(row)) if table else None
+        sources = {k: row if k in row.headers else line for k in keys if k != "count"}
+        values = {k: source and source.number(k) for k, source in sources.items()}
+        cells = {_CELL.format(k): repr(v) for k, v in values.items() if v is not None}
+        return row.with_cells(cells, row.where) if cells else row
+
+    traits = [COUNT if each == "count" else Trait(headers[each], unit) for each in keys]
+    return list(map(with_values, rows)), traits
+
+
+def _key(row: Row) -> tuple[str | None, ...]:
+    return tuple(map(row.text, _KEYS))
