@@ -13,11 +13,15 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 def read_sheets(path: Path) -> dict[str, str]:
     """Of those that are not hidden, by name."""
+    has_merges = path.suffix.lower() != ".ods"  # the library reads none there
     try:
         with python_calamine.CalamineWorkbook.from_path(path) as book:
             shown = python_calamine.SheetVisibleEnum.Visible
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
-            return {name: _as_csv(book.get_sheet_by_name(name)) for name in names}
+            return {
+                name: _as_csv(book.get_sheet_by_name(name, load_merged_cells=has_merges))
+                for name in names
+            }
     except python_calamine.CalamineError as error:
         raise LeafjaxError(f"{path} cannot be read as a workbook: {error}.") from error
 

@@ -17,6 +17,7 @@ from leafjax.report.pages import render
 from leafjax.report.pictures import data_address
 from leafjax.series.analysis import Growth
 from leafjax.series.comparisons import Contrast, Effect
+from leafjax.series.observations import Observation
 from leafjax.series.rates import JUMP, PlantGrowth
 
 _FIGURES = ("groups.png", "groups.svg", "groups.pdf")
@@ -24,14 +25,14 @@ _REPORT = "report.html"
 GROWTH_FILES = (*TABLES, *_FIGURES, _REPORT)
 _WIDTH, _HEIGHT = 200, 120
 
-Links = Callable[[str], str | None]
-"""From a photo's name to its address."""
+Links = Callable[[Observation], str] | None
+"""To the address of its photo, if that is known."""
 
 
 class Mark(NamedTuple):
     x: float
     y: float
-    image: str
+    observation: Observation
     jumps: bool
 
 
@@ -88,12 +89,17 @@ def photo_links(out: Path, counts: Path | None, images: Path | None) -> Links:
     """To the photo in the report of its count, which draws the dots; or else to its file."""
     report = counts and counts.with_name(_REPORT)
     if report and report.is_file():
-        start = _address(report, out) + "#"
-    elif images:
-        start = _address(images, out) + "/"
-    else:
-        return lambda _: None
-    return lambda name: start + urllib.parse.quote(name)
+        page = _address(report, out)
+        return lambda each: f"{page}#{urllib.parse.quote(_caption(each))}"
+    folder = images and _address(images, out)
+    return (lambda each: f"{folder}/{urllib.parse.quote(each.image)}") if folder else None
+
+
+def _caption(each: Observation) -> str:
+    """As counts.html has it."""
+    if each.plot:
+        return f"Plot {each.plot}"
+    return each.image + (", row {}, column {}".format(*each.pot) if each.pot else "")
 
 
 def _address(target: Path, out: Path) -> str:
@@ -121,7 +127,7 @@ def _chart(plant: PlantGrowth, times: tuple[float, float], values: tuple[float, 
 
     kept = [o for o in plant.observations if not o.is_left_out and o.value(plant.trait) is not None]
     places = spots([(each.time, each.value(plant.trait)) for each in kept])
-    marks = [Mark(x, y, o.image, JUMP in o.flags) for (x, y), o in zip(places, kept, strict=True)]
+    marks = [Mark(x, y, o, JUMP in o.flags) for (x, y), o in zip(places, kept, strict=True)]
     curve = curve_of(plant)
     band = np.concatenate([curve[:, [0, 2]], curve[::-1, [0, 3]]])
     return Chart(line(band), line(curve[:, :2]), marks)

@@ -78,10 +78,12 @@ def identify(
 ) -> list[Identity]:
     factors = [c for c in dict.fromkeys([*group_by, *GROUPS]) if any(row.text(c) for row in rows)]
     found = _with_groups(_plants(rows, times), rows, times, factors)
-    for what, names in ("plants", {i.plant for i in found}), ("groups", {i.group for i in found}):
-        for first, second in itertools.pairwise(sorted(names, key=lambda n: (n.casefold(), n))):
-            if first.casefold() == second.casefold():
-                log.warning("%s and %s differ only in case, and are two %s", first, second, what)
+    plants, groups = {each.plant for each in found}, {each.group for each in found}
+    for what, names, plain in ("plants", plants, str.casefold), ("groups", groups, _letters):
+        for first, second in itertools.pairwise(sorted(names, key=lambda n: (plain(n), n))):
+            if plain(first) == plain(second):
+                how = "case" if first.casefold() == second.casefold() else "spelling"
+                log.warning("%s and %s differ only in %s, and are two %s", first, second, how, what)
                 break
     return found
 

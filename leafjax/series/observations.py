@@ -63,6 +63,8 @@ class Observation:
     """So many of the first levels make its group."""
     day: int = 0
     """The calendar day or frame in which its time falls."""
+    pot: tuple[int, int] | None = None
+    plot: str | None = None
     traits: Mapping[Trait, float | None] = dataclasses.field(default_factory=dict, compare=False)
 
     def value(self, trait: Trait) -> float | None:
@@ -129,7 +131,9 @@ def read_series(
     for typed in group_by:
         if not any(row.text(column_name(typed)) for row in rows):
             known = dict.fromkeys([*(joined.headers.values() if joined else ()), *headers.values()])
-            raise LeafjaxError(f"Cannot group by {typed}. The columns are {listed(known, 20)}.")
+            raise LeafjaxError(
+                f"No {typed} is given to group by. The columns are {listed(known, 20)}."
+            )
 
     identities = identify(rows, times.values, factors)
     check_names(rows, identities, times.values, pattern or "")
@@ -225,7 +229,7 @@ def _observation(
         low, high, raised = None, None, (CORRECTED, *kept)
     who = row.cells["image"], identity.plant, identity.group
     values = {trait: trait.of(row) for trait in traits if not trait.is_count}
-    design = identity.levels, len(identity.levels), day
+    design = identity.levels, len(identity.levels), day, identity.pot, row.text("plot")
     return Observation(*who, time, count, low, high, raised, _is_doubtful(row), *design, values)
 
 

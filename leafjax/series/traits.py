@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from leafjax.errors import LeafjaxError, listed
 from leafjax.io.tables import Row, column_name, read_table
+from leafjax.series.identity import position
 
 TRAITS_FILE = "traits.csv"
 _KEYS = ("image", "row", "col", "plot")
@@ -49,6 +50,10 @@ def with_traits(
     table = read_table(file, ["image"]) if file and file.is_file() else []
     measured = dict(table[0].headers) if table else {}
     headers, by_key = dict(rows[0].headers) | measured, {_key(line): line for line in table}
+    if table and by_key.keys().isdisjoint(map(_key, rows)):
+        raise LeafjaxError(f"No row of {file} has the image and place of a count.")
+    if other := next((line for line in table if by_key[_key(line)].cells != line.cells), None):
+        raise LeafjaxError(f"{other.where}: its image and place come again, with other values.")
     if (key := column_name(wanted)) not in headers or key in _KEYS:
         known = [typed for name, typed in headers.items() if name not in (*_KEYS, "flag", "unit")]
         raise LeafjaxError(f"There is no trait {wanted}. The columns are {listed(known, 20)}.")
@@ -68,4 +73,4 @@ def with_traits(
 
 
 def _key(row: Row) -> tuple[str | None, ...]:
-    return tuple(map(row.text, _KEYS))
+    return row.text("image"), position(row, "row"), position(row, "col"), row.text("plot")

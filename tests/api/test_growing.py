@@ -37,6 +37,7 @@ def test_photos_become_rates_and_a_report(tmp_path, exit_status, table):
     }
     assert len(table(tmp_path / "o/smoothed.csv")) == 40
     assert (tmp_path / "o/report.html").read_text().count('class="curve"') == 4
+    assert (tmp_path / "o/report.html").read_text().count('"./../counts/report.html#') == 40
     with pytest.raises(leafjax.LeafjaxError, match="results of leafjax count"):
         leafjax.growth(tmp_path / "counts", tmp_path / "counts", pattern=PATTERN)
 

@@ -150,7 +150,7 @@ def test_the_report_holds_leaves_and_area_and_its_points_lead_to_the_photos(grow
     ("options", "cause"),
     [
         ({"trait": "height"}, "no trait height. The columns are count, low, high, area, diameter"),
-        ({"group_by": ["soil"]}, "Cannot group by soil. The columns are Line, Water"),
+        ({"group_by": ["soil"]}, "No soil is given to group by. The columns are Line, Water"),
         ({"sown": "2024-04-01"}, "-19 days after its sowing"),
         ({"sown": "01/02/2024"}, "--date-order"),
     ],
@@ -158,3 +158,13 @@ def test_the_report_holds_leaves_and_area_and_its_points_lead_to_the_photos(grow
 def test_a_wrong_call_names_its_cause(grow, options, cause):
     with pytest.raises(leafjax.LeafjaxError, match=cause):
         grow(**options)
+
+
+def test_traits_find_their_counts_however_the_pots_are_numbered_or_say_why_not(grow, tmp_path):
+    expected, traits = np.hstack(rates_of(grow(trait="area"))), pd.read_csv(tmp_path / "traits.csv")
+    traits.astype({"row": float})[::-1].to_csv(tmp_path / "traits.csv", sep=";", decimal=",")
+    assert np.hstack(rates_of(grow(trait="area"))) == pytest.approx(expected)
+    for changes, cause in ({"row": 9}, "No row of"), ({"col": 1}, "come again, with other values"):
+        traits.assign(**changes).to_csv(tmp_path / "traits.csv")
+        with pytest.raises(leafjax.LeafjaxError, match=cause):
+            grow(trait="area")

@@ -52,4 +52,5 @@ def test_the_teachers_dots_train_the_student_and_only_the_users_validate_it(
     split = json.loads((tmp_path / "out/training/whole/split.json").read_text())
     assert {photo["digest"] for photo in split["train"]} == set(taught) != set()
     assert len(split["validation"]) == 1 and split["validation"][0]["digest"] not in taught
+    assert leafjax.load_model(tmp_path / "out/training/whole/model").counter.finest_level == 3
     assert model is teacher  # a few seconds make no student as good

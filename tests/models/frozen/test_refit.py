@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from leafjax.data.dataset import Sample, check_samples
+from leafjax.io.images import encode_png
+from leafjax.models.frozen.counter import FrozenCounter
+from leafjax.models.frozen.recipe import sized_for
+from leafjax.models.frozen.refit import refitted
+from leafjax.models.peaks import dips, usual_height
+
+IMAGE = np.zeros((320, 320, 3), np.uint8)
+
+
+def maps_of(*blobs, sigma=1.4):
+    y, x = np.indices((40, 40)) + 0.5
+    heat = sum(h * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 2 / sigma**2) for a, b, h in blobs)
+    return np.stack([heat, 0 * heat], axis=-1).astype(np.float32)
+
+
+def count(maps, **thresholds):
+    counter = FrozenCounter().with_thresholds(**thresholds)
+    return counter.count(counter.objects(maps, IMAGE, 1.0)).count
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_object_that_the_head_missed_gains_from_its_like(seed):
+    rng = np.random.default_rng(seed)
+    is_object = np.zeros((24, 24), bool)
+    is_object[2::4, 2::4] = True
+    features = rng.normal(size=(24, 24, 16)) + 5 * is_object[..., None] * rng.normal(
+        size=(1, 1, 16)
+    )
+    heat = np.kron(is_object, np.ones((2, 2)))[..., None].repeat(2, axis=-1).astype(np.float32)
+    heat[4:6, 4:6] = 0
+    heat[16:18, 16:18] = 1  # on bare ground
+    after = refitted(heat, features.astype(np.float32), 0.8)
+    assert after[4:6, 4:6].min() > 0.4 > after[16:18, 16:18].max()
+    np.testing.assert_array_equal(refitted(heat, features.astype(np.float32), 0), heat)
+
+
+def test_dips_and_the_usual_height_by_hand():
+    heat = np.array([[1, 0.9, 0.6, 0.7, 0.7, 0.8, 0.5, 0.1, 0.2, 0.3, 0.4]], np.float32)
+    peaks = np.array([[0.5, 0.5], [5.5, 0.5], [10.5, 0.5]])
+    assert dips(heat, peaks) == pytest.approx([1, 0.25, 0.75])
+    assert usual_height(np.array([1, 0.5])) == pytest.approx(1.125 / 1.25)
+
+
+@pytest.mark.parametrize(("height", "expected"), [(1, 3), (0.25, 3), (0.05, 0)])
+def test_a_photo_of_faint_objects_is_counted_but_noise_is_not_lifted(height, expected):
+    assert count(maps_of(*((x, 20, height) for x in (8, 20, 32)))) == expected
+
+
+def test_the_splitting_decides_whether_two_bumps_are_one_object():
+    maps = maps_of((18, 20.5, 1), (22, 20.5, 0.95))
+    assert count(maps, smoothing=0.45, clear_dip=0.08) == 2
+    assert count(maps, smoothing=0.7, clear_dip=0.4) == 1
+
+
+def test_a_lone_dot_does_not_shrink_its_photo():
+    image = np.random.default_rng(0).integers(256, size=(640, 640, 3), dtype=np.uint8)
+    dataset = check_samples([Sample("a", encode_png(image), "", 1, np.array([[90.0, 70]]))])
+    assert sized_for(FrozenCounter(), dataset, 60, is_new=True).scale >= 1
