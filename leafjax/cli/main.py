@@ -79,7 +79,8 @@ def _sum_up_scores(metrics: Mapping[str, Any], image: str, out: Path) -> None:
     number, guessing = metrics["n"], metrics["guessing_the_mean"]["mae"]
     print(f"On {number} {image}{'s' * (number != 1)}: {_scores(metrics)}.")
     verdict = ", so the model does no better on these" if metrics["mae"] >= guessing else ""
-    print(f"Always guessing the mean gives an MAE of {guessing:.2f}{verdict}.")
+    if guessing:  # a lone photo is its own mean
+        print(f"Always guessing the mean gives an MAE of {guessing:.2f}{verdict}.")
     if metrics["doubt"]:
         print(f"This model is unproven: {metrics['doubt']}.")
     print(f"Open {out / 'report.html'} to see the worst.")

@@ -44,6 +44,9 @@ def test_one_dotted_photo_makes_a_model_that_adapts(crop, tmp_path):
     assert ["unlike the training data" in row.flags for row in rows] == [False, False, True]
     assert rows[0].prediction.estimate == next(leafjax.predict(model, image)).estimate
 
+    noise = np.random.default_rng(0).integers(image.max(), size=image.shape, dtype=np.uint8)
+    assert next(leafjax.predict(model, noise)).novelty > 1
+
     with (data / "points.csv").open("a") as file:
         file.write("0.png,5,5\n")
     with pytest.raises(leafjax.LeafjaxError, match="holds a model already"):

@@ -1,5 +1,6 @@
 """The settings of the counter on frozen features, and how it counts."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Literal
 
@@ -7,6 +8,7 @@ import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy  # loads its parts when they are first used
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from leafjax.data.dataset import Dataset
@@ -36,6 +38,8 @@ class Thresholds(ObjectThresholds, frozen=True):
     """A peak that is parted from a higher one by less weighs less. Fitted with the smoothing."""
     refit_share: float = Field(default=0.8, ge=0, le=1)
     least_usual_height: PositiveFloat = 0.17
+    least_likeness: NonNegativeFloat = 0.4
+    """The cosine of a photo's mean features with the training photos'. Other crops lie below."""
     count_map: CountMap = CountMap(
         masses=(0, 0.18, 0.28, 0.4, 0.55, 0.8, 1.3),
         shares=(0, 0, 0.15, 0.5, 0.92, 1, 1),
@@ -86,7 +90,7 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
         return fit_heads(self, dataset, start)
 
     def maps(self, variables: Variables, image: Image, scale: float) -> np.ndarray:
-        """Rows, columns, heads, and their heat and size."""
+        """Rows, columns, heads; and heat, size, and the tile's likeness to the training photos."""
 
         def heads(features: np.ndarray) -> np.ndarray:
             own = variables["params"]["head"]
@@ -94,36 +98,43 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
             if not np.isfinite(heat).all():
                 raise LeafjaxError("The model gives a count that is not finite.")
             last = features[..., -self.backbone.width :]
-            both = np.stack([refitted(heat, last, self.thresholds.refit_share), sizes], axis=-1)
+            mean, usual = last.mean(axis=(0, 1)), np.asarray(own["mean"])[-last.shape[-1] :]
+            likeness = np.full_like(sizes, 1 - scipy.spatial.distance.cosine(mean, usual))
+            maps = np.stack(
+                [refitted(heat, last, self.thresholds.refit_share), sizes, likeness], -1
+            )
             # Cell by cell, so that tiles can be joined.
-            return both.reshape(len(last), SUBCELLS, -1, SUBCELLS, self.folds, 2).swapaxes(1, 2)
+            return maps.reshape(len(last), SUBCELLS, -1, SUBCELLS, self.folds, 3).swapaxes(1, 2)
 
         cells = features_of(self.backbone, variables, image, heads, scale)
         rows, columns, *_ = cells.shape
-        return cells.swapaxes(1, 2).reshape(rows * SUBCELLS, columns * SUBCELLS, self.folds, 2)
+        return cells.swapaxes(1, 2).reshape(rows * SUBCELLS, columns * SUBCELLS, self.folds, -1)
 
     def objects(self, maps: np.ndarray, image: Image, scale: float) -> Objects:
-        """From one heat and size for each cell. Those in the padding are left out."""
+        """From one head's maps, or their mean. Cells in the padding are left out."""
         stride, own = STRIDE / SUBCELLS / scale, self.thresholds
         height, width = (max(1, round(side / stride)) for side in image.shape[:2])
-        heat, log_sizes = np.moveaxis(maps[:height, :width], -1, 0).copy()
+        heat, log_sizes, _ = np.moveaxis(maps[:height, :width], -1, 0).copy()
         heat = cv2.GaussianBlur(heat, (0, 0), own.smoothing)
         peaks, heights = find_peaks(heat)
         masses = heights / max(usual_height(heights), own.least_usual_height)
         masses *= np.minimum((dips(heat, peaks) + 1e-6) / (own.clear_dip + 1e-6), 1)
         return Objects(peaks * stride, masses / (masses + 0.3), masses, at(log_sizes, peaks))
 
-    def find(self, variables: Variables, image: Image, scale: float) -> Objects:
-        return self.objects(self.maps(variables, image, scale).mean(axis=2), image, scale)
-
     def count(self, objects: Objects) -> Prediction:
         return count_objects(objects, self.thresholds)
 
     def predict(self, variables: Variables, images: Sequence[Image]) -> list[Prediction]:
-        return [self.count(self.find(variables, image, self.scale)) for image in images]
+        def of_photo(image: Image) -> Prediction:
+            maps = self.maps(variables, image, self.scale).mean(axis=2)
+            made = self.count(self.objects(maps, image, self.scale))
+            strangeness = self.thresholds.least_likeness / max(float(maps[..., 2].mean()), 0.01)
+            return dataclasses.replace(made, novelty=strangeness) if strangeness > 1 else made
+
+        return list(map(of_photo, images))
 
     def tiling(self, variables: Variables) -> Tiling:
         def find(tiles: Sequence[Image], _: Sequence[np.ndarray]) -> list[Objects]:
-            return [self.find(variables, tile, 1.0) for tile in tiles]
+            return [self.objects(self.maps(variables, t, 1).mean(axis=2), t, 1) for t in tiles]
 
         return Tiling(self.scale, find, self.count, _HALO)

@@ -14,7 +14,7 @@ IMAGE = np.zeros((320, 320, 3), np.uint8)
 def maps_of(*blobs, sigma=1.4):
     y, x = np.indices((40, 40)) + 0.5
     heat = sum(h * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 2 / sigma**2) for a, b, h in blobs)
-    return np.stack([heat, 0 * heat], axis=-1).astype(np.float32)
+    return np.stack([heat, 0 * heat, 1 + 0 * heat], axis=-1).astype(np.float32)
 
 
 def count(maps, **thresholds):
