@@ -229,8 +229,21 @@ def _observation(
         low, high, raised = None, None, (CORRECTED, *kept)
     who = row.cells["image"], identity.plant, identity.group
     values = {trait: trait.of(row) for trait in traits if not trait.is_count}
-    design = identity.levels, len(identity.levels), day, identity.pot, row.text("plot")
-    return Observation(*who, time, count, low, high, raised, _is_doubtful(row), *design, values)
+    return Observation(
+        *who,
+        time,
+        count,
+        low,
+        high,
+        raised,
+        is_left_out=_is_doubtful(row),
+        levels=identity.levels,
+        factors=len(identity.levels),
+        day=day,
+        pot=identity.pot,
+        plot=row.text("plot"),
+        traits=values,
+    )
 
 
 def by_plant(observations: Sequence[Observation]) -> list[list[Observation]]:
