@@ -42,7 +42,7 @@ def false_alarms(design: dict, experiments: int, scratch: Path) -> dict[str, str
     return {name: f"{np.mean(values):.1%}" for name, values in found.items()}
 
 
-def main(experiments: int = 1000) -> None:
+def main(experiments: int = 500) -> None:
     logging.getLogger("leafjax").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
         rows = [

@@ -44,7 +44,7 @@ class Contrast(NamedTuple):
     high_95: float
     p: float
     p_adjusted: float
-    """By Holm's method, among the contrasts of one measure and kind."""
+    """By the Holm-Sidak method, among the contrasts of one measure and kind."""
 
 
 class Effect(NamedTuple):
@@ -169,7 +169,8 @@ def _welch(
     )
     test = ContrastResults(t=estimates / errors, sd=errors, effect=estimates, df_denom=freedom)
     p = np.atleast_1d(test.pvalue)
-    adjusted = np.where(np.isnan(p), p, multipletests(np.nan_to_num(p, nan=1), method="holm")[1])
+    with np.errstate(divide="ignore"):  # at a p of 1
+        adjusted = np.where(np.isnan(p), p, multipletests(np.nan_to_num(p, nan=1), method="hs")[1])
     table = np.column_stack([estimates, errors, freedom, test.conf_int(), p, adjusted])
     return ((name, *row) for (name, _), row in zip(named, table.tolist(), strict=True))
 

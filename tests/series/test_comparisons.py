@@ -44,7 +44,7 @@ def test_an_area_has_a_relative_rate_and_any_other_trait_a_plain_one(tmp_path):
     assert (hue.rate.value, hue.doubling_time, hue.flag) == (pytest.approx(-1.5), None, "")
 
 
-def test_contrasts_are_welchs_tests_with_holms_adjustment(grow):
+def test_contrasts_are_welchs_tests_with_the_holm_sidak_adjustment(grow):
     result = grow(trait="area")
     assert [group.rate.value for group in result.groups] == pytest.approx(RATES, abs=0.03)
     own = [c for c in result.compare()[0] if (c.measure, c.kind) == ("rate", "groups")]
@@ -53,7 +53,7 @@ def test_contrasts_are_welchs_tests_with_holms_adjustment(grow):
     assert own[2].contrast == "pgm / dry - Col-0 / wet"
     assert own[2][5:9] == pytest.approx((test.df, *test.confidence_interval(), test.pvalue))
     p = np.sort([c.p for c in own])
-    holm = np.maximum.accumulate(p * np.arange(6, 0, -1)).clip(max=1)
+    holm = np.maximum.accumulate(1 - (1 - p) ** np.arange(6, 0, -1))
     assert sorted(c.p_adjusted for c in own) == pytest.approx(holm)
 
 
