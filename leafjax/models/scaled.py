@@ -17,13 +17,14 @@ class Scaled(Counter, frozen=True):
     """Millimetres of ground to a pixel of the photos that `scale` is for."""
 
     counts_fields: ClassVar = True
+    largest_scale: ClassVar[float] = _LARGEST_SCALE
 
     @property
     def ground_resolution(self) -> float | None:
         return self.resolution
 
     def zoomed(self, factor: float) -> Self:
-        if self.scale * factor > _LARGEST_SCALE:
+        if self.scale * factor > self.largest_scale:
             raise LeafjaxError(f"These images are too coarse for the model, by {factor:.2g} times.")
         return self.model_copy(update={"scale": self.scale * factor})
 

@@ -1,4 +1,4 @@
-"""Flax's convolution, set up for speed on CPUs."""
+"""Flax's convolution, set up for speed on CPUs, and the pixel shuffle that may follow it."""
 
 import functools
 import platform
@@ -27,3 +27,10 @@ def _convolve(
 
 
 Conv = functools.partial(nn.Conv, conv_general_dilated_cls=lambda: _convolve)
+
+
+def pixel_shuffle(x: FeatureMap, parts: int) -> jax.Array:
+    """Each cell's channels become `parts` by `parts` cells."""
+    batch, rows, columns, _ = x.shape
+    x = x.reshape(batch, rows, columns, parts, parts, -1).swapaxes(2, 3)
+    return x.reshape(batch, rows * parts, columns * parts, -1)

@@ -22,7 +22,7 @@ def write_growth_tables(
 ) -> None:
     smoothed, plants, groups, days, differences, anova = (out / name for name in TABLES)
     trait, unit = growth.trait, growth.unit
-    period = "phyllochron" if trait.is_count else "doubling_time" if trait.is_area else None
+    period = growth.period_name
     rates = [growth.rate_name.replace(" ", "_"), "rate_low", "rate_high"]
     rates += [period, f"{period}_low", f"{period}_high"] if period else []
 

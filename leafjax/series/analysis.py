@@ -30,3 +30,9 @@ class Growth(NamedTuple):
         trait = self.trait
         what = "leaves" if trait.is_count else "relative growth" if trait.is_area else trait.name
         return f"{what} per {self.unit}"
+
+    @property
+    def period_name(self) -> str | None:
+        """The property of a plant or group that restates its rate as a time, if it has one."""
+        trait = self.trait
+        return "phyllochron" if trait.is_count else "doubling_time" if trait.is_area else None

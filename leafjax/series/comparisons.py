@@ -64,10 +64,13 @@ def by_day(plant: PlantGrowth) -> dict[int, float]:
     return {day: statistics.fmean(own) for day, own in values.items()}
 
 
+def _days_of(group: GroupGrowth) -> dict[int, list[float]]:
+    return grouped(pair for plant in group.plants for pair in by_day(plant).items())
+
+
 def day_means(groups: Sequence[GroupGrowth]) -> Iterator[DayMean]:
     for group in groups:
-        days = grouped(pair for plant in group.plants for pair in by_day(plant).items())
-        for day, own in sorted(days.items()):
+        for day, own in sorted(_days_of(group).items()):
             error = float(np.std(own, ddof=1)) / math.sqrt(len(own)) if len(own) > 1 else math.nan
             yield DayMean(group, day, len(own), statistics.fmean(own), error)
 
@@ -80,8 +83,9 @@ def compare(groups: Sequence[GroupGrowth], unit: str) -> tuple[list[Contrast], l
     if not 1 < len(groups) <= _MOST_GROUPS:
         return [], []
     cells, contrasts, effects = _crossed(groups), list[Contrast](), list[Effect]()
+    families = _families(groups, cells)
     for measure, samples in _measures(groups, unit).items():
-        for kind, weights in _families(groups, cells).items():
+        for kind, weights in families.items():
             contrasts += (Contrast(measure, kind, *row) for row in _welch(samples, weights))
         effects += (Effect(measure, *row) for row in _anova(samples, groups, cells))
     return contrasts, effects
@@ -90,7 +94,7 @@ def compare(groups: Sequence[GroupGrowth], unit: str) -> tuple[list[Contrast], l
 def _measures(groups: Sequence[GroupGrowth], unit: str) -> dict[str, list[list[float]]]:
     """The rate, and the trait on the last day on which every group has most of its plants."""
     measures = {RATE: [[p.rate.value for p in group.plants if p.rate] for group in groups]}
-    days = [grouped(pair for p in group.plants for pair in by_day(p).items()) for group in groups]
+    days = list(map(_days_of, groups))
     full = (
         {day for day, values in own.items() if len(values) > max(1, len(group.plants) / 2)}
         for own, group in zip(days, groups, strict=True)

@@ -27,7 +27,6 @@ from leafjax.nn.backbones.vit import STRIDE, ViTBackbone
 
 _MOST_ENLARGEMENT, _MOST_FEATURE_ENLARGEMENT = 2.0, 3.0
 _MOST_WORKING_PIXELS = 16_000_000
-_FAINT_PEAK, _CLEAR_PEAK = 0.25, 1.1
 _MOST_GROWTH, _LARGEST_SINGLE = 3.0, 2.3
 
 
@@ -48,8 +47,9 @@ def feature_scale(radius: float, thresholds: Thresholds) -> float:
 
 def clearness(cells: Activation, thresholds: Thresholds) -> float:
     """Below 1 where all of a photo's organs answer faintly, as distant or shaded ones do."""
-    peaks = cells[(cells == cv2.dilate(cells, np.ones((3, 3), np.uint8))) & (cells > _FAINT_PEAK)]
-    return float(np.clip(usual_height(peaks) / _CLEAR_PEAK, thresholds.least_clearness, 1))
+    is_peak = cells == cv2.dilate(cells, np.ones((3, 3), np.uint8))
+    usual = usual_height(cells[is_peak & (cells > thresholds.faint_peak)])
+    return float(np.clip(usual / thresholds.clear_peak, thresholds.least_clearness, 1))
 
 
 class Finder(NamedTuple):

@@ -54,6 +54,9 @@ class Thresholds(Settings, frozen=True):
     """Set by fitting."""
     least_peak: NonNegativeFloat = 0.0
     """Of the response within an object."""
+    faint_peak: NonNegativeFloat = 0.25
+    clear_peak: PositiveFloat = 1.1
+    """A photo's clearness is the usual height of its peaks above the first, over the second."""
     least_clearness: PositiveFloat = 0.45
     """A photo's faint response from features is divided by its clearness, but by no less."""
     least_familiar_clearness: NonNegativeFloat = 0.6

@@ -33,6 +33,7 @@ from leafjax.nn.backbones import AnyBackbone, Variables
 from leafjax.nn.backbones.resnet import ResNetBackbone
 
 LARGEST_WINDOW = 1536
+_LARGEST_SCALE = 4
 
 
 class FieldCounter(Scaled, Supervised, frozen=True):
@@ -41,6 +42,7 @@ class FieldCounter(Scaled, Supervised, frozen=True):
         depth=18, weights="timm/resnet18.tv_in1k", top_level=4, frozen_level=1
     )
     width: PositiveInt = 64
+    scale: float = Field(default=1.0, gt=0, le=_LARGEST_SCALE)
     finest_level: int = Field(default=2, ge=2, le=3)
     """Of the decoder. With 3 it is faster, and each of its cells gives four of the maps'."""
     window: int = Field(default=144, ge=BLOCK, le=LARGEST_WINDOW, multiple_of=BLOCK)
@@ -51,6 +53,7 @@ class FieldCounter(Scaled, Supervised, frozen=True):
     """Whether it also learns how large the objects look, and so adapts to other scales."""
     thresholds: Thresholds = Thresholds()
 
+    largest_scale: ClassVar = _LARGEST_SCALE
     augmentations: ClassVar = ("copy_paste_share",)
     validation_examples: ClassVar = 200
 

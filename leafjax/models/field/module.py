@@ -11,8 +11,9 @@ from jaxtyping import Array, UInt8
 from leafjax.io.arrays import OUTSIDE
 from leafjax.models.counter import Outputs
 from leafjax.nn.backbones import Backbone
+from leafjax.nn.convolution import pixel_shuffle
 from leafjax.nn.fpn import Decoder
-from leafjax.nn.inputs import FeatureMap, Pyramid, whole_mask
+from leafjax.nn.inputs import Pyramid, whole_mask
 
 STRIDE = 4
 
@@ -73,12 +74,7 @@ class Head(nn.Module):
         x = nn.relu(nn.Conv(self.width // 2, (3, 3), dtype=self.dtype, name="fine")(x))
         # From zeros, the weak signal of a count alone would hardly reach the layers before.
         start = nn.initializers.normal(0 if self.places_points else 0.1)
-        x = _shuffled(3 * nn.Conv(2 * parts**2, (1, 1), kernel_init=start, name="maps")(x), parts)
+        x = pixel_shuffle(
+            3 * nn.Conv(2 * parts**2, (1, 1), kernel_init=start, name="maps")(x), parts
+        )
         return nn.softplus(x[..., 0] - 5), x[..., 1] - 3, log_size.repeat(parts, 1).repeat(parts, 2)
-
-
-def _shuffled(x: FeatureMap, parts: int) -> Array:
-    """Each cell's channels become `parts` by `parts` cells."""
-    batch, rows, columns, _ = x.shape
-    x = x.reshape(batch, rows, columns, parts, parts, -1).swapaxes(2, 3)
-    return x.reshape(batch, rows * parts, columns * parts, -1)

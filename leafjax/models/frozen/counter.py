@@ -37,6 +37,8 @@ class Thresholds(ObjectThresholds, frozen=True):
     clear_dip: NonNegativeFloat = 0.1
     """A peak that is parted from a higher one by less weighs less. Fitted with the smoothing."""
     refit_share: float = Field(default=0.8, ge=0, le=1)
+    refit_ridge: PositiveFloat = 0.3
+    """In mean variances of the features."""
     least_usual_height: PositiveFloat = 0.17
     least_likeness: NonNegativeFloat = 0.4
     """The cosine of a photo's mean features with the training photos'. Other crops lie below."""
@@ -95,14 +97,13 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
         def heads(features: np.ndarray) -> np.ndarray:
             own = variables["params"]["head"]
             heat, sizes = jax.device_get(apply_heads(self.head, own, features[..., self.channels]))
-            if not np.isfinite(heat).all():
+            if not np.isfinite([heat, sizes]).all():
                 raise LeafjaxError("The model gives a count that is not finite.")
             last = features[..., -self.backbone.width :]
             mean, usual = last.mean(axis=(0, 1)), np.asarray(own["mean"])[-last.shape[-1] :]
             likeness = np.full_like(sizes, 1 - scipy.spatial.distance.cosine(mean, usual))
-            maps = np.stack(
-                [refitted(heat, last, self.thresholds.refit_share), sizes, likeness], -1
-            )
+            heat = refitted(heat, last, self.thresholds.refit_share, self.thresholds.refit_ridge)
+            maps = np.stack([heat, sizes, likeness], axis=-1)
             # Cell by cell, so that tiles can be joined.
             return maps.reshape(len(last), SUBCELLS, -1, SUBCELLS, self.folds, 3).swapaxes(1, 2)
 

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, UInt8
 from leafjax.models.counter import Outputs
 from leafjax.models.supervised import TYPICAL_COUNT
 from leafjax.nn.backbones import Backbone
+from leafjax.nn.convolution import pixel_shuffle
 from leafjax.nn.fpn import Decoder
 from leafjax.nn.inputs import FeatureMap, Pyramid, normalise, whole_mask
 from leafjax.ops.fusion import fuse_by_precision, fused_deviation
@@ -90,7 +91,7 @@ class Head(nn.Module):
             densities[f"density{level}"] = nn.softplus(logits)
 
         x = nn.relu(nn.Conv(self.width // 2, (3, 3), dtype=self.dtype, name="fine")(pyramid[2]))
-        logits = _unfold(output(4, name="heatmap")(x)) - 4
+        logits = pixel_shuffle(output(4, name="heatmap")(x), 2)[..., 0] - 4
         heatmap = nn.sigmoid(logits)
         peaks = smooth_nms(jax.lax.stop_gradient(heatmap))
         found = smooth_step(peaks, threshold=_SURE_PEAK, steepness=12.0) * (peaks > 0.05)
@@ -135,9 +136,3 @@ class Novelty(nn.Module):
 
 def _mean(x: FeatureMap) -> Float[Array, "batch channels"]:
     return x.mean(axis=(1, 2), dtype=jnp.float32)
-
-
-def _unfold(x: Float[Array, "batch height width 4"]) -> Float[Array, "batch 2*height 2*width"]:
-    """Four channels become the four quarters of their cell."""
-    batch, height, width, _ = x.shape
-    return x.reshape(batch, height, width, 2, 2).swapaxes(2, 3).reshape(batch, 2 * height, -1)

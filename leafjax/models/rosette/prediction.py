@@ -22,7 +22,7 @@ from leafjax.iteration import in_chunks
 from leafjax.models import flags
 from leafjax.models.counter import FoundPlant
 from leafjax.models.inference import Steps, batch_size, run_together
-from leafjax.models.peaks import find_peaks
+from leafjax.models.peaks import at, find_peaks
 from leafjax.models.prediction import Heatmap, Prediction
 from leafjax.models.rosette.closeups import CloseUpConfig, closeup_of, from_closeup, view_of
 from leafjax.models.rosette.module import FINDER_STRIDE, HEATMAP_STRIDE, Fused
@@ -124,7 +124,7 @@ class Search:
         canvas, affine = _thumbnail(image, side)
         outputs = yield "find", canvas
         peaks, scores = find_peaks(np.exp(-np.logaddexp(0, -outputs["plant_logits"])))
-        radii = np.exp(outputs["log_radius"][*peaks.astype(int).T[::-1]], dtype=float)
+        radii = np.exp(at(outputs["log_radius"], peaks), dtype=float)
         circles = np.column_stack([moved(peaks * FINDER_STRIDE, affine), radii * affine[0, 0]])
         found: list[Detection] = []
         for new, score in zip(map(Circle._make, circles.tolist()), scores.tolist(), strict=True):

@@ -2,12 +2,12 @@ import jax
 import numpy as np
 
 from leafjax.models.field.counter import FieldCounter
-from leafjax.models.field.module import _shuffled
+from leafjax.nn.convolution import pixel_shuffle
 
 
 def test_channels_become_the_quarters_of_their_cell():
     cells = np.arange(16).reshape(1, 1, 2, 8)
-    assert _shuffled(cells, 2)[0, ..., 0].tolist() == [[0, 2, 8, 10], [4, 6, 12, 14]]
+    assert pixel_shuffle(cells, 2)[0, ..., 0].tolist() == [[0, 2, 8, 10], [4, 6, 12, 14]]
 
 
 def test_it_gives_the_same_maps_for_under_a_quarter_of_the_work():

@@ -33,9 +33,9 @@ def test_an_object_that_the_head_missed_gains_from_its_like(seed):
     heat = np.kron(is_object, np.ones((2, 2)))[..., None].repeat(2, axis=-1).astype(np.float32)
     heat[4:6, 4:6] = 0
     heat[16:18, 16:18] = 1  # on bare ground
-    after = refitted(heat, features.astype(np.float32), 0.8)
+    after = refitted(heat, features.astype(np.float32), 0.8, 0.3)
     assert after[4:6, 4:6].min() > 0.4 > after[16:18, 16:18].max()
-    np.testing.assert_array_equal(refitted(heat, features.astype(np.float32), 0), heat)
+    np.testing.assert_array_equal(refitted(heat, features.astype(np.float32), 0, 0.3), heat)
 
 
 def test_dips_and_the_usual_height_by_hand():
