@@ -9,5 +9,7 @@ Points = Float[np.ndarray, "points 2"]
 Labels = Int[np.ndarray, "height width"]
 """0 on the background, and one other value for each organ."""
 
+UNLABELLED = 2**16 - 1
+"""In labels to train on, a pixel of which nothing is known."""
 OUTSIDE = (124, 116, 104)
 """The colour beyond a photo's edge: ImageNet's mean, which the networks see as 0."""

@@ -9,8 +9,9 @@ import numpy as np
 
 _THRESHOLDS = Path(__file__).with_name("format2_thresholds.json")
 """Those constants, by counter. They never change, so that such a model counts as it did."""
-_FIELD_BEFORE_0_2_1, _FIELD_OF_0_2_1 = (0.5, 1.5, 1), (0.6, 1.35, 2)
-"""The masses of half an object and of one and a half, and how often masses were sharpened."""
+_FIELD_RULES: dict[bool, tuple[Any, ...]] = {False: (0.5, 1.5, 1, None), True: (0.6, 1.35, 2, 10)}
+"""Before 0.2.1 and in it: the masses of half an object and of one and a half, how often masses
+were sharpened, and `relative_after`."""
 
 
 def upgraded_counter(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def upgraded_counter(stored: Mapping[str, Any]) -> dict[str, Any]:
     if config["name"] == "field":
         del config["input"]
         config["window"] = config.pop("crop")
-        shape = _FIELD_OF_0_2_1 if config.pop("firm", False) else _FIELD_BEFORE_0_2_1
+        *shape, thresholds["relative_after"] = _FIELD_RULES[config.pop("firm", False)]
         thresholds["count_map"] = _count_map(config.pop("gain", 1.0), *shape)
     return config | {"thresholds": thresholds}
 

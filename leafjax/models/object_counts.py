@@ -25,6 +25,9 @@ class ObjectThresholds(Settings, frozen=True):
     """The share of a count by which all its objects may be off alike."""
     object_variance: NonNegativeFloat
     """What even a sure object adds to a count's variance, because others like it are missed."""
+    relative_after: PositiveFloat | None = None
+    """Where all objects are large, each looks a little like a pair. So masses are taken relative
+    to a photo's usual one, which so many objects show half as well as a great many."""
     usual_log_size: float = 0.0
     size_slope: PositiveFloat = 1.0
     """The network's logarithm of size is the first at its own scale, and rises by the second."""
@@ -33,7 +36,7 @@ class ObjectThresholds(Settings, frozen=True):
 
 
 def count_objects(objects: Objects, thresholds: ObjectThresholds) -> Prediction:
-    shares = thresholds.count_map(objects.weights)
+    shares = thresholds.count_map(relative_masses(objects, thresholds))
     estimate, fractions = float(shares.sum()), shares % 1
     # Each doubtful object is a coin's toss, and a little is wrong with all alike.
     variance = np.sum(fractions * (1 - fractions)) + (thresholds.shared_error * estimate) ** 2
@@ -48,6 +51,15 @@ def count_objects(objects: Objects, thresholds: ObjectThresholds) -> Prediction:
         size=math.exp(log_size),
     )
     return dataclasses.replace(made, objects=whole_objects(shares, made.count))
+
+
+def relative_masses(objects: Objects, thresholds: ObjectThresholds) -> np.ndarray:
+    masses = objects.weights
+    singles = masses[np.abs(masses - 1) < 0.5]
+    if thresholds.relative_after is None or not len(singles):
+        return masses
+    trust = len(singles) / (len(singles) + thresholds.relative_after)
+    return masses / (1 + trust * max(np.median(singles) - 1, 0))
 
 
 def mean_log_size(objects: Objects, usual: float) -> float:
@@ -67,7 +79,7 @@ def calibrated_counts(
     found: Sequence[Objects], counts: Sequence[int], thresholds: ObjectThresholds
 ) -> tuple[CountMap, list[Prediction]]:
     """The map for these held-out photos, and each one's count under the map of the others."""
-    masses = [objects.weights for objects in found]
+    masses = [relative_masses(objects, thresholds) for objects in found]
     best, without = fit_count_map(thresholds.count_map, masses, counts, thresholds.shared_error)
     own = [thresholds.model_copy(update={"count_map": each}) for each in without]
     return best, list(map(count_objects, found, own))

@@ -85,3 +85,10 @@ def test_points_never_stand_for_more_than_the_count_or_for_less_than_even_odds()
         objects = whole_objects(shares, count := round(shares.sum()))
         assert objects.sum() == min(count, np.round(shares).sum())
         assert (objects >= 0).all() and (shares - objects >= -0.5).all()
+
+
+def test_large_single_objects_do_not_pass_for_pairs():
+    masses = np.array([1.3] * 25 + [1.45] * 5 + [2.6])
+    objects = Objects(np.zeros((31, 2)), np.ones(31), masses, np.zeros(31))
+    assert count_objects(objects, Thresholds()).count == 32
+    assert count_objects(objects, Thresholds(relative_after=None)).count > 38

@@ -58,10 +58,9 @@ def test_the_models_of_0_2_1_count_as_they_did(
 ):
     save_model(leafjax.load_model(STORED / folder), tmp_path)
     made = predictions(tmp_path if saved_again else STORED / folder, photos)
-    # A field model's masses are no longer levelled photo by photo.
-    within = {"rel": 0.02} if "field" in folder else {"abs": 2e-3}
-    assert [each.estimate for each in made] == pytest.approx(estimates, **within)
-    assert [each.high for each in made] == pytest.approx(highs, abs=int("field" in folder))
+    within = 0.03 if "field" in folder else 2e-3  # its count map is straight between its knots
+    assert [each.estimate for each in made] == pytest.approx(estimates, abs=within)
+    assert [each.high for each in made] == highs
     np.testing.assert_allclose(made[0].points[0], first_point, atol=0.02)
 
 

@@ -16,5 +16,6 @@ class Thresholds(ObjectThresholds, frozen=True):
         masses=(0, 0.25, 0.4, 0.6, 0.8, 1.2, 1.4, 1.6, 2.3, 2.7, 3),
         shares=(0, 0, 0.05, 0.5, 1, 1, 1.5, 2, 2, 3, 3),
     )
+    relative_after: PositiveFloat | None = 10
     shared_error: NonNegativeFloat = 0.03
     object_variance: NonNegativeFloat = 0.1
