@@ -22,7 +22,7 @@ def get_config(variant: str = "") -> Experiment:
     gpu = Experiment(
         model=FusedCounter(
             backbone=ResNetBackbone(depth=18, weights="timm/resnet18.tv_in1k", top_level=4),
-            closeup=CloseUpConfig(side=192, magnification=1.8),
+            closeup=CloseUpConfig(side=192, magnification=2.3, reach=1.25),
             width=64,
         ),
         train=TrainConfig(

@@ -1,10 +1,9 @@
-"""The bundled model `rosette`: A4 and KOMATSUNA, with domain randomisation for other laboratories.
+"""The bundled model `rosette`: real plants, generated ones, and those that the teacher labelled.
 
-    python train.py --config=configs/rosette.py:first --workdir=runs/first
-    python train.py --config=configs/rosette.py:cpu --config.train.start=runs/first/whole/model
+    python train.py --config=configs/rosette.py --data=DATA --workdir=runs/rosette
 
-Takes 55 and 35 minutes on two cores. Expect a validation |DiC| of about 0.85 on A4 and 0.25 on
-KOMATSUNA. With no variant it is sized for a GPU, where it has not been run.
+docs/rosette.md says how DATA is made, and has the scores to expect. Takes 12 minutes on an H100.
+`:cpu` sees a tenth as many examples, in an hour on two cores.
 """
 
 import math
@@ -23,52 +22,44 @@ def get_config(variant: str = "") -> Experiment:
     gpu = Experiment(
         model=FusedCounter(
             backbone=ResNetBackbone(depth=18, weights="timm/resnet18.tv_in1k", top_level=4),
-            closeup=CloseUpConfig(side=192, magnification=1.8),
+            closeup=CloseUpConfig(side=192, magnification=2.3, reach=1.25),
             width=64,
         ),
         train=TrainConfig(
             start="generated",
-            steps=30000,
-            minutes=4.5,
+            steps=60000,
+            minutes=12,
             batch_size=64,
-            workers=15,
+            workers=6,
             optimizer="muon",
-            learning_rate=5e-4,
+            learning_rate=7e-4,
             backbone_rate_share=0.4,
             warmup_steps=100,
             decay=True,
             gradient_clip=50.0,
-            validate_every=1500,
+            validate_every=4000,
+            checkpoint="last",  # the validation plants cannot show what helps elsewhere
             augment=AugmentConfig(
                 rotation=math.pi,
                 zoom=0.2,
                 quarter_turns=True,
                 camera=0.8,
-                generated_share=0.7,
+                lamp_share=0.25,
+                generated_share=0.6,
                 generated_scenes=40000,
                 transplanted_share=0.5,
+                copy_paste_share=0.6,
             ),
         ),
-        data=DataConfig(path="data", sets=("a4", "komatsuna")),
-        split=SplitConfig(by="plant", validation_share=0.16),
+        data=DataConfig(path="data"),
+        split=SplitConfig(by="plant", validation_share=0.12, validation_sets=("a4", "komatsuna")),
     )
     cpu = {
         "model.backbone.frozen_level": 1,
-        "train.minutes": 32,
+        "train.minutes": 60,
         "train.batch_size": 8,
         "train.workers": 0,
-        "train.learning_rate": 1e-3,
-        "train.warmup_steps": 30,
         "train.validate_every": 1000,
-        "train.augment.generated_share": 0.6,
         "train.augment.generated_scenes": 12000,
     }
-    first = cpu | {
-        "train.steps": 10000,
-        "train.minutes": None,
-        "train.batch_size": 4,
-        "train.optimizer": "adam",
-        "train.learning_rate": 6e-4,
-        "train.backbone_rate_share": 0.5,
-    }
-    return gpu.variant(variant, cpu=cpu, first=first)
+    return gpu.variant(variant, cpu=cpu)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from leafjax.data.geometry import affine_between, moved, warp
+from leafjax.data.geometry import affine_between, moved, rotation, warp
 from leafjax.data.textures import log_uniform, noise
 from leafjax.io.arrays import Image, Points
 from leafjax.settings import Settings
@@ -28,6 +28,8 @@ class AugmentConfig(Settings, frozen=True):
     that the model will be given."""
     camera: float = Field(default=0.0, ge=0, le=2)
     """The strength of changes to colour, focus and noise. 1 spans most laboratories."""
+    lamp_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of examples that are under a purple or a sodium grow light, or are grey."""
     flips: bool = True
     quarter_turns: bool = False
     """For square images only, which lose nothing by them."""
@@ -37,12 +39,13 @@ class AugmentConfig(Settings, frozen=True):
     generated_scenes: PositiveInt = 2000
     """How many different ones there are. Each takes about 50 kB in the cache folder."""
     transplanted_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of real plants that get a generated background."""
+    """The share of real plants with masks that get a generated background."""
     copy_paste_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of dots that get another object pasted beside them."""
+    """The share of a field's dots that get another object pasted beside them, or of transplanted
+    rosettes whose leaves are rearranged."""
 
 
-OPTIONAL_AUGMENTATIONS = ("generated_share", "transplanted_share", "copy_paste_share")
+OPTIONAL_AUGMENTATIONS = ("lamp_share", "generated_share", "transplanted_share", "copy_paste_share")
 """Those that a counter has to offer."""
 NO_AUGMENTATION = AugmentConfig(warped_share=0, zoom=0, flips=False)
 
@@ -54,8 +57,7 @@ def random_linear(
     linear = np.eye(2)
     if rng.random() < config.warped_share:
         angle = rng.uniform(-config.rotation, config.rotation)
-        cos, sin = math.cos(angle), math.sin(angle)
-        linear = np.array([[cos, -sin], [sin, cos]]) * (1 + config.zoom * rng.uniform(-1, 1))
+        linear = rotation(angle) * (1 + config.zoom * rng.uniform(-1, 1))
     if config.flips:
         linear *= rng.choice([-1, 1], size=(2, 1))
     if config.quarter_turns and square:
@@ -92,6 +94,17 @@ def recolour(image: Image, strength: float, rng: np.random.Generator) -> Image:
         linear = _LUMA @ linear
     mixed = cv2.transform(image, np.column_stack([linear, np.full(3, haze)]))
     return cv2.LUT(mixed, np.round(255 * _LEVELS ** math.exp(gamma)).astype(np.uint8))
+
+
+def relight(image: Image, rng: np.random.Generator) -> Image:
+    """As under red and blue diodes, under a sodium lamp, or with a camera that sees no colour."""
+    kind = rng.random()
+    if kind < 0.45:
+        weights = rng.dirichlet([6, 12, 2.5] if rng.random() < 0.7 else [1, 1.5, 0.7])
+        return cv2.transform(image, np.tile(weights * log_uniform(rng, 0.8, 1.6), (3, 1)))
+    purple, warm = ((0.9, 0.12, 0.8), (1.6, 0.85, 1.7)), ((1, 0.75, 0.15), (1.5, 1.1, 0.7))
+    leak = rng.uniform(0, 0.12) * rng.random((3, 3))
+    return cv2.transform(image, np.diag(rng.uniform(*(purple if kind < 0.87 else warm))) + leak)
 
 
 def degrade(image: Image, strength: float, rng: np.random.Generator) -> Image:

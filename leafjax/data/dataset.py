@@ -33,6 +33,8 @@ class Sample:
     set_name: str
     count: int | None = None
     points: Points | None = None
+    mask: Path | bytes | None = dataclasses.field(default=None, repr=False)
+    """A label image of its leaves, or of the whole plant in one colour."""
     plant_side: float | None = None
     """The longer side of the plant's box in its mask, in pixels."""
     circle: Circle | None = None

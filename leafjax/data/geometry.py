@@ -1,5 +1,6 @@
 """Resizing and warping images, and moving points and circles with them."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
@@ -72,6 +73,11 @@ def plant_around(points: Points) -> Circle | None:
 
 def moved(points: Points, affine: Affine) -> Points:
     return points @ affine[:, :2].T + affine[None, :, 2]
+
+
+def rotation(angle: float) -> Float[np.ndarray, "2 2"]:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[cos, -sin], [sin, cos]])
 
 
 def affine_between(source: np.ndarray, target: np.ndarray, linear: np.ndarray) -> Affine:

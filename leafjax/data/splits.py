@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from leafjax.data.dataset import CheckedSample, Dataset
 from leafjax.data.fingerprints import Photos
+from leafjax.data.loading import choose_sets
 from leafjax.errors import LeafjaxError
 from leafjax.iteration import grouped
 from leafjax.settings import Settings
@@ -26,6 +27,8 @@ class SplitConfig(Settings, frozen=True):
     folds: int = Field(default=4, ge=2)
     """Used where the data has no fold column."""
     validation_share: float = Field(default=0.25, gt=0, lt=1)
+    validation_sets: tuple[str, ...] = ()
+    """The sets that the share is taken from, such as those that people labelled. Empty is all."""
     train_size: PositiveInt | None = None
     """Train on only this many images. A smaller choice is part of every larger one."""
     seed: int = Field(default=0, ge=0)
@@ -75,9 +78,11 @@ def make_split(dataset: Dataset, config: SplitConfig, fold: int | None) -> Split
 
     validation = [sample for sample in rest if sample.split == "validation"]
     if not validation:
-        groups = _groups(rest, config)
+        sets = choose_sets({sample.set_name for sample in rest}, config.validation_sets)
+        offered = [sample for sample in rest if sample.set_name in sets]
+        groups = _groups(offered, config)
         if len(groups) == 1:
-            groups = _groups(rest, config.override({"by": "image"}))
+            groups = _groups(offered, config.override({"by": "image"}))
             if len(groups) == 1 < len(rest):
                 raise LeafjaxError(
                     f"The {len(rest)} images are copies of one photo, so none can validate. "

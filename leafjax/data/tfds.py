@@ -31,6 +31,7 @@ class SampleBuilder(tfds.core.GeneratorBasedBuilder):
             "count": tfds.features.Scalar(np.int64, doc="-1 if unknown"),
             "dotted": tfds.features.Scalar(np.bool_, doc="whether the points are known"),
             "points": tfds.features.Tensor(shape=(None, 2), dtype=np.float32, doc="x, y in pixels"),
+            "mask": tfds.features.Text(doc="a PNG file of leaf labels, or empty"),
             "plant_side": tfds.features.Scalar(np.float32, doc="-1 if there is no mask"),
             "plant": tfds.features.Text(doc="empty if unknown"),
             "fold": tfds.features.Scalar(np.int64, doc="-1 if unknown"),
@@ -51,6 +52,7 @@ def to_record(sample: Sample) -> dict[str, Any]:
         "count": _UNKNOWN if sample.count is None else sample.count,
         "dotted": sample.points is not None,
         "points": np.array([] if sample.points is None else sample.points, "f").reshape(-1, 2),
+        "mask": sample.mask.read_bytes() if isinstance(sample.mask, Path) else sample.mask or b"",
         "plant_side": sample.plant_side or _UNKNOWN,
         "plant": sample.plant or "",
         "fold": _UNKNOWN if sample.fold is None else sample.fold,
@@ -79,6 +81,7 @@ def _to_sample(record: dict[str, Any], split: str) -> Sample:
         set_name=record["set"].decode(),
         count=None if record["count"] == _UNKNOWN else int(record["count"]),
         points=record["points"].reshape(-1, 2).astype(float) if record["dotted"] else None,
+        mask=record["mask"] or None,
         plant_side=None if record["plant_side"] == _UNKNOWN else float(record["plant_side"]),
         plant=record["plant"].decode() or None,
         fold=None if record["fold"] == _UNKNOWN else int(record["fold"]),
@@ -88,7 +91,7 @@ def _to_sample(record: dict[str, Any], split: str) -> Sample:
 
 def _cache(file: Path, download: Path | None) -> Path:
     """TFDS knows a dataset by name alone, so changed inputs need a folder of their own."""
-    digest = hashlib.sha256(file.read_bytes())
+    digest = hashlib.sha256(file.read_bytes() + Path(__file__).read_bytes())
     for path in sorted(download.resolve().rglob("*")) if download else []:
         if path.is_file():
             digest.update(repr((path, path.stat().st_size, path.stat().st_mtime_ns)).encode())

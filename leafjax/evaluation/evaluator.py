@@ -11,7 +11,9 @@ from tqdm import tqdm
 from leafjax.data.dataset import CheckedSample, Dataset, Sample
 from leafjax.data.fingerprints import Photos
 from leafjax.errors import LeafjaxError
+from leafjax.evaluation.mask_scores import MaskScores, mask_scores
 from leafjax.evaluation.metrics import Result, score
+from leafjax.io.masks import read_leaves
 from leafjax.iteration import grouped
 from leafjax.models.counter import Model
 from leafjax.models.predict import predict_samples
@@ -47,9 +49,10 @@ def evaluate_runs(
     by_run = {run: _predict(run, dataset if include_seen else run.unseen(dataset)) for run in runs}
 
     def result(sample: CheckedSample, own: Sequence[Run]) -> Result:
-        made = _average([by_run[run][sample] for run in own])
+        made, masks = _average([by_run[run][sample] for run in own])
         guess = round(statistics.fmean(run.mean_count for run in own))
-        return Result(sample, made, max(sample.shape), guess, own[0].model.counter.counts_fields)
+        in_field = own[0].model.counter.counts_fields
+        return Result(sample, made, max(sample.shape), guess, in_field, masks)
 
     judges = {sample: [run for run in runs if sample in by_run[run]] for sample in dataset}
     if not (results := [result(sample, own) for sample, own in judges.items() if own]):
@@ -85,16 +88,30 @@ def evaluation_of(
 
 def mean_counts(runs: Sequence[Run], dataset: Dataset) -> dict[Sample, int]:
     by_run = [_predict(run, dataset) for run in runs]
-    return {sample: _average([each[sample] for each in by_run]).count for sample in dataset}
+    return {sample: _average([each[sample] for each in by_run]).made.count for sample in dataset}
 
 
-def _predict(run: Run, samples: Dataset) -> dict[CheckedSample, Prediction]:
+class _Scored(NamedTuple):
+    """Masks are scored as they come, because all of them would fill the memory."""
+
+    made: Prediction
+    masks: MaskScores | None
+
+
+def _predict(run: Run, samples: Dataset) -> dict[CheckedSample, _Scored]:
+    def scored(sample: CheckedSample, made: Prediction) -> _Scored:
+        masks = None
+        if made.outlines is not None and sample.mask is not None:
+            true = read_leaves(sample.mask, sample.shape)
+            masks = mask_scores(made.outlines.in_photo(sample.shape), true, sample.count)
+        return _Scored(dataclasses.replace(made, labels=None, outlines=None), masks)
+
     bar = tqdm(samples, desc=run.name, unit="image", disable=None, leave=False)
     pairs = zip(bar, predict_samples(run.model, samples), strict=True)
-    return {sample: dataclasses.replace(made, labels=None) for sample, made in pairs}
+    return {sample: scored(sample, made) for sample, made in pairs}
 
 
-def _average(predictions: Sequence[Prediction]) -> Prediction:
-    """The mean count, with the first run's centres."""
-    estimate = statistics.fmean(prediction.estimate for prediction in predictions)
-    return dataclasses.replace(predictions[0], estimate=estimate)
+def _average(each: Sequence[_Scored]) -> _Scored:
+    """The mean count, with the first run's centres and masks."""
+    estimate = statistics.fmean(made.estimate for made, _ in each)
+    return each[0]._replace(made=dataclasses.replace(each[0].made, estimate=estimate))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from leafjax.data.dataset import Sample
 from leafjax.data.matching import Curve, Matches, match_sample, point_f1, precision_recall
+from leafjax.evaluation.mask_scores import MaskScores
 from leafjax.models.prediction import Prediction
 
 Scores = dict[str, float | None]
@@ -48,6 +49,7 @@ class Result(NamedTuple):
     guess: int
     """The training mean."""
     in_field: bool = False
+    masks: MaskScores | None = None
 
     @property
     def error(self) -> int:
@@ -58,7 +60,7 @@ class Result(NamedTuple):
 def point_matches(results: Sequence[Result], *, all_peaks: bool = False) -> list[Matches]:
     """Of the points that users get. Empty unless the model finds centres and the data has some."""
     matches = []
-    for sample, made, image_side, _, in_field in results:
+    for sample, made, image_side, _, in_field, _ in results:
         peaks, scores = (made.peaks, made.scores) if all_peaks else (made.points, made.point_scores)
         if made.withheld:
             peaks, scores = np.zeros((0, 2)), np.zeros(0)
@@ -73,12 +75,24 @@ def centre_curve(results: Sequence[Result]) -> Curve | None:
     return precision_recall(matches) if matches else None
 
 
+def _mean_mask_scores(each: Sequence[MaskScores]) -> dict[str, float]:
+    areas = [own.area_error for own in each if own.area_error is not None]
+    columns = {
+        "sbd": [own.sbd for own in each if own.sbd is not None],
+        "fbd": [own.fbd for own in each],
+        "area_error": np.abs(areas).tolist(),
+        "area_bias": areas,
+    }
+    return {name: float(np.mean(values)) for name, values in columns.items() if values}
+
+
 def score(results: Sequence[Result]) -> dict[str, Any]:
     true = [result.prediction.count - result.error for result in results]
     scores: dict[str, Any] = count_scores([result.prediction.count for result in results], true)
     if (curve := centre_curve(results)) is not None:
         scores["ap"] = curve.average_precision
         scores["f1"] = point_f1(point_matches(results))
+    scores |= _mean_mask_scores([result.masks for result in results if result.masks])
     if results[0].in_field:
         trusted = [abs(result.error) for result in results if not result.prediction.flags]
         scores["flagged"] = 1 - len(trusted) / len(results)

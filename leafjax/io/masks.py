@@ -9,19 +9,28 @@ import PIL.Image
 import scipy  # loads its parts when they are first used
 from jaxtyping import Bool
 
-from leafjax.io.arrays import Labels, Points
+from leafjax.io.arrays import UNLABELLED, Labels, Points
 from leafjax.io.images import JPEG_SUFFIXES, open_upright
 
 _MOST_COLOURS = 2000
 
 
-def read_labels(path: Path) -> Labels:
+def read_labels(path: Path | bytes) -> Labels:
     """One value for each palette index, grey level or colour. Black and clear are background."""
     picture = open_upright(path)
     if len(picture.getbands()) == 1:
         return np.asarray(picture).astype(np.int32)
     red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA"), np.int32), -1, 0)
-    return (red << 16 | green << 8 | blue) * (alpha > 0)
+    colours = (red << 16 | green << 8 | blue) * (alpha > 0)
+    return colours + (colours > 0) * 2**24  # so that cyan is not `UNLABELLED`
+
+
+def read_leaves(file: Path | bytes, shape: tuple[int, ...]) -> Labels:
+    """At the photo's size, numbered from 1. `UNLABELLED` stays, unless it is the only value."""
+    labels = cv2.resize(read_labels(file), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    values = np.union1d([0], labels)
+    numbers = np.where((values == UNLABELLED) & (len(values) > 2), values, np.arange(len(values)))
+    return numbers[np.searchsorted(values, labels)].astype(np.uint16)
 
 
 def read_instances(path: Path) -> Labels:
@@ -64,6 +73,14 @@ def centres_of_marks(marks: Bool[np.ndarray, "height width"], count: int | None)
     if marks.sum() == count:
         return np.argwhere(marks)[:, ::-1] + 0.5
     return centres_of_labels(scipy.ndimage.label(marks, np.ones((3, 3)))[0])
+
+
+def nearest_labels(labels: np.ndarray) -> np.ndarray:
+    """With the background filled, each pixel by the label that is nearest to it."""
+    _, nearest = cv2.distanceTransformWithLabels(
+        (labels == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.append(labels.dtype.type(0), labels[labels > 0])[nearest]
 
 
 def longer_side(labels: Labels) -> float | None:

@@ -12,11 +12,11 @@ import pydantic
 from leafjax.data.dataset import Dataset
 from leafjax.data.geometry import Circle
 from leafjax.errors import LeafjaxError
-from leafjax.io.arrays import Image
+from leafjax.io.arrays import Image, Points
 from leafjax.models import flags
 from leafjax.models.calibration import Calibration
 from leafjax.models.familiarity import Adaptation, Familiarity
-from leafjax.models.prediction import Prediction
+from leafjax.models.prediction import Outlines, Prediction
 from leafjax.models.tiles import Tiling
 from leafjax.nn.backbones import Variables
 from leafjax.nn.backbones.vit import ViTBackbone
@@ -52,6 +52,10 @@ class Counter(Settings, frozen=True):
     def ground_resolution(self) -> float | None:
         """Millimetres of ground to a pixel in the photos that it is made for."""
         return None
+
+    @property
+    def gives_outlines(self) -> bool:
+        return False
 
     def zoomed(self, factor: float) -> Self:
         """The counter for photos that need enlarging by this factor to match its own."""
@@ -102,8 +106,8 @@ class FoundPlant(NamedTuple):
 
 
 class PlantSearch(Protocol):
-    def main_plants(self, images: Sequence[Image]) -> list[Circle]:
-        """The plant that each image is most likely of."""
+    def outlines_of(self, image: Image, points: Points) -> Outlines | None:
+        """Of the leaves of one plant that these dots lie on, if it gives outlines."""
 
     def all_plants(self, image: Image, most: int) -> list[FoundPlant]:
         """Surest first."""

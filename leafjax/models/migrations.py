@@ -20,6 +20,8 @@ def upgraded_counter(stored: Mapping[str, Any]) -> dict[str, Any]:
     thresholds = json.loads(_THRESHOLDS.read_bytes()).get(config["name"], {})
     if "backbone" in config:
         config["backbone"] = {"name": "resnet", **config["backbone"]}
+    if config["name"] == "fused":
+        config |= {"outlines": False, "closeup": {**config["closeup"], "reach": 1.0}}
     if config["name"] == "field":
         del config["input"]
         config["window"] = config.pop("crop")

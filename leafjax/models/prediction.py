@@ -20,6 +20,31 @@ class Heatmap(NamedTuple):
     """From the photo and points in it, to the network's input and the points there."""
 
 
+class Outlines(NamedTuple):
+    """A plant's leaves, in a box of the photo and at its resolution. Point n has label n + 1."""
+
+    labels: Labels
+    left: int
+    top: int
+
+    def in_photo(self, shape: tuple[int, ...]) -> Labels:
+        whole, (height, width) = np.zeros(shape[:2], self.labels.dtype), self.labels.shape
+        whole[self.top : self.top + height, self.left : self.left + width] = self.labels
+        return whole
+
+    def shrunk(self, across: float, down: float) -> "Outlines":
+        def sources(first: int, length: int, factor: float) -> tuple[int, np.ndarray]:
+            start, stop = (math.ceil(edge / factor - 0.5) for edge in (first, first + length))
+            return start, ((np.arange(start, stop) + 0.5) * factor - first).astype(int)
+
+        top, rows = sources(self.top, self.labels.shape[0], down)
+        left, columns = sources(self.left, self.labels.shape[1], across)
+        return Outlines(self.labels[np.ix_(rows, columns)], left, top)
+
+
+NO_LEAVES = Outlines(np.zeros((0, 0), np.uint8), 0, 0)
+
+
 @dataclasses.dataclass(frozen=True)
 class Prediction:
     """All places and areas are in the pixels of the photo."""
@@ -51,6 +76,7 @@ class Prediction:
     """Of the objects before they were split into organs."""
     labels: Labels | None = dataclasses.field(default=None, repr=False)
     """The organ at `peaks[n]` has the label n + 1. The map may be smaller than the photo."""
+    outlines: Outlines | None = dataclasses.field(default=None, repr=False)
     heatmap: Heatmap | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
@@ -87,7 +113,7 @@ class Prediction:
 
     def without_maps(self) -> Self:
         """Small enough to keep for every photo of a large job."""
-        return dataclasses.replace(self, labels=None, heatmap=None)
+        return dataclasses.replace(self, labels=None, outlines=None, heatmap=None)
 
     def shrunk(self, factors: np.ndarray) -> Self:
         """For the photo that was enlarged by these [[x, y]] factors to be counted."""
@@ -95,4 +121,6 @@ class Prediction:
             return self
         divisors = {"peaks": factors, "areas": factors.prod(), "clump_areas": factors.prod()}
         known = {name: by for name, by in divisors.items() if getattr(self, name) is not None}
-        return dataclasses.replace(self, **{n: getattr(self, n) / by for n, by in known.items()})
+        changes = {name: getattr(self, name) / by for name, by in known.items()}
+        outlines = self.outlines and self.outlines.shrunk(*factors[0])
+        return dataclasses.replace(self, outlines=outlines, **changes)

@@ -1,6 +1,7 @@
 """What lies behind and beside the plants: soil, moss, pots, benches, labels and clutter."""
 
 import string
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -35,17 +36,28 @@ def backdrop(
 ) -> Image:
     """For a plant of this colour, which moss and clutter may share, and this size."""
     kind = rng.random()
-    if kind < 0.27:
+    if kind < 0.05:
+        image = _plain(rng, shape)
+    elif kind < 0.1:
+        image = _agar(rng, shape, pots, radius)
+    elif kind < 0.18:
+        image = _mat(rng, shape, radius)
+        if rng.random() < 0.5:
+            image = _plug(rng, image, pots.middle, radius / 2)
+        if rng.random() < 0.4:
+            image = _potted(rng, image, _bench(rng, shape), pots)
+    elif kind < 0.4:
         image = _bench(rng, shape)
         _clutter(rng, image, int(rng.integers(6)), green)
         if rng.random() < 0.65:
             image = _plug(rng, image, pots.middle, radius)
-    elif kind < 0.38:
-        image = soil(rng, shape, pots.pitch, green)
+    elif kind < 0.52:
+        image = _tufts(rng, soil(rng, shape, pots.pitch, green), pots.middle, green, radius)
     else:
         bench = _bench(rng, shape)
         _clutter(rng, bench, int(rng.integers(5)), green)
-        image = _potted(rng, soil(rng, shape, pots.pitch, green), bench, pots)
+        ground = _tufts(rng, soil(rng, shape, pots.pitch, green), pots.middle, green, radius)
+        image = _potted(rng, ground, bench, pots)
     if rng.random() < 0.25:
         _label(rng, image, pots)
     if rng.random() < 0.12:
@@ -63,6 +75,83 @@ def _plug(rng: np.random.Generator, image: Image, middle: np.ndarray, radius: fl
         shape, colour(rng.uniform(20, 110), rng.uniform(0, 0.3), rng.uniform(0.05, 0.9))
     )
     return blend(image, shaded(sponge, 1 + stains), ramp((size - distance) / 2).astype(np.float32))
+
+
+def _plain(rng: np.random.Generator, shape: Shape) -> Image:
+    """Black, as in a fluorescence image or a cut-out, or a card that may have writing on it."""
+    is_dark = rng.random() < 0.55
+    level = sometimes(rng, 0.5, 0, 25) if is_dark else 255 - sometimes(rng, 0.5, 0, 90)
+    image = filled(shape, np.full(3, level))
+    for _ in range(int(sometimes(rng, 0.3 if is_dark else 0.7, 1, 3))):
+        ink, size = 255 * is_dark + rng.normal(0, 40, 3), shape[0] * log_uniform(rng, 0.03, 0.25)
+        x, y = rng.uniform(0, 0.5, 2) * shape[::-1]
+        for line in range(1, rng.integers(2, 6)):
+            _write(rng, image, (x, y + 1.4 * size * line), size, ink, int(rng.integers(3, 12)))
+    return image
+
+
+def _write(
+    rng: np.random.Generator,
+    image: Image,
+    place: Sequence[float],
+    height: float,
+    ink: Colour,
+    letters: int,
+) -> None:
+    text = "".join(rng.choice(list(string.ascii_letters + 3 * string.digits + " -"), letters))
+    stroke, corner = int(1 + height * rng.uniform(0, 0.1)), [int(each) for each in place]
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    cv2.putText(image, text, corner, font, height / 28, ink.tolist(), stroke, cv2.LINE_AA)
+
+
+def _agar(rng: np.random.Generator, shape: Shape, pots: Pots, radius: float) -> Image:
+    """A plate with a moulded grid, drops of water, and roots that show through."""
+    gel = colour(rng.uniform(30, 260), rng.uniform(0, 0.3), rng.uniform(0.1, 0.95))
+    light = 1 + 0.05 * noise(rng, shape, shape[0] / 2)
+    if strength := sometimes(rng, 0.5, -0.3, 0.4):
+        period = int(radius * rng.uniform(0.8, 3))
+        light[rng.integers(period) :: period] += strength
+        light[:, rng.integers(period) :: period] += strength
+    if strength := sometimes(rng, 0.4, 0.1, 0.5):
+        drops = noise(rng, shape, radius * log_uniform(rng, 0.05, 0.4))
+        light += strength * ramp(1 - 4 * np.abs(drops - 1.4))
+    image, root = shaded(filled(shape, gel), light), gel * 0.5 + rng.uniform(60, 125)
+    for _ in range(rng.integers(1, 9)):
+        turns = rng.uniform(0, 7) + np.cumsum(rng.normal(0, 0.35, 20))
+        steps = radius * rng.uniform(0.05, 0.2) * np.column_stack([np.cos(turns), np.sin(turns)])
+        path = (pots.middle + np.cumsum(steps, axis=0)).astype(np.int32)
+        cv2.polylines(image, [path], False, root.tolist(), int(1 + radius / 70), cv2.LINE_AA)
+    return _potted(rng, image, _bench(rng, shape), pots) if rng.random() < 0.4 else image
+
+
+def _mat(rng: np.random.Generator, shape: Shape, radius: float) -> Image:
+    """The coloured mesh or foam that laboratories lay over the soil."""
+    x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in shape[::-1]))
+    turn, wave = rng.uniform(0, np.pi), 2 * np.pi / max(3, radius * log_uniform(rng, 0.03, 0.25))
+    cos, sin = float(wave * np.cos(turn)), float(wave * np.sin(turn))
+    weave = np.sin(x * cos + y * sin) + np.sin((y * cos - x * sin) * rng.uniform(0.6, 1))
+    holes = ramp(weave + 0.3 * noise(rng, shape, 4) + rng.uniform(-0.8, 0.5))
+    paint = colour(rng.uniform(190, 290), rng.uniform(0, 0.85), rng.uniform(0.1, 0.8))
+    return shaded(filled(shape, paint), 1 - rng.uniform(0.15, 0.9) * holes)
+
+
+def _tufts(
+    rng: np.random.Generator, image: Image, middle: np.ndarray, green: Colour, radius: float
+) -> Image:
+    """Now and then, cushions of moss between the leaves, as bright as they are and as large."""
+    if rng.random() < 0.72:
+        return image
+    shape = image.shape[:2]
+    x, y = (np.arange(n, dtype=np.float32) - m for n, m in zip(shape[::-1], middle, strict=True))
+    nearness = ramp(1.3 - np.hypot(x[None], y[:, None]) / (radius * rng.uniform(1, 4)))
+    shoots = noise(rng, shape, max(1.2, radius * log_uniform(rng, 0.012, 0.05)))
+    cushions = noise(rng, shape, radius * log_uniform(rng, 0.07, 0.45))
+    cover = cushions + rng.uniform(0.3, 0.9) * shoots + nearness - rng.uniform(1, 2.3)
+    other = colour(rng.uniform(60, 120), rng.uniform(0.5, 0.95), rng.uniform(0.3, 0.75))
+    paint = green * rng.uniform(0.7, 1.25) * rng.uniform(0.85, 1.15, 3)
+    moss = filled(shape, paint if rng.random() < 0.6 else other)
+    moss = shaded(moss, 1 + rng.uniform(0.12, 0.35) * shoots)
+    return blend(image, moss, ramp(rng.uniform(1, 3) * cover).astype(np.float32))
 
 
 def _plastic(rng: np.random.Generator) -> Colour:
@@ -98,12 +187,14 @@ def soil(rng: np.random.Generator, shape: Shape, pitch: float, green: Colour) ->
         image = blend(image, moss, strength * ramp(cover))
     roughness = rng.uniform(0.08, 0.35)
     image = shaded(image, 1 + roughness * (crumbs + 0.7 * clods) + rng.uniform(0, 0.15) * patches)
-    for _ in range(rng.integers(3)):  # perlite, vermiculite or grit
+    is_gravel = rng.random() < 0.1
+    for _ in range(4 if is_gravel else rng.integers(3)):  # perlite, vermiculite or grit
         stone = colour(
             rng.uniform(20, 70), rng.uniform(0, 0.55), rng.uniform(min(value + 0.1, 0.9), 1)
         )
         stones = noise(rng, shape, grain * log_uniform(rng, 1, 5)) + 0.3 * crumbs + 0.15 * patches
-        image = blend(image, stone, ramp(rng.uniform(1.5, 5) * (stones - rng.uniform(0.9, 2.3))))
+        rarity = rng.uniform(0.9, 2.3) - is_gravel
+        image = blend(image, stone, ramp(rng.uniform(1.5, 5) * (stones - rarity)))
     for _ in range(int(sometimes(rng, 0.4, 2, 25))):  # fibres and twigs
         start = rng.uniform(0, shape[::-1])
         path = start[None] + np.cumsum(rng.normal(0, 0.025 * pitch, (3, 2)), axis=0)
@@ -139,11 +230,7 @@ def _label(rng: np.random.Generator, image: Image, pots: Pots) -> None:
     corners = cv2.boxPoints((middle.tolist(), size, rng.choice([0, 90, rng.uniform(0, 180)])))
     paper = colour(rng.uniform(0, 360), sometimes(rng, 0.5, 0.3, 0.9), rng.uniform(0.6, 1))
     cv2.fillPoly(image, [corners.astype(np.int32)], paper.tolist(), cv2.LINE_AA)
-    text = "".join(rng.choice(list(string.ascii_uppercase + string.digits), 4))
-    place = (middle - [size[1], 0]).astype(int).tolist()
-    cv2.putText(
-        image, text, place, cv2.FONT_HERSHEY_SIMPLEX, size[1] / 45, (20, 20, 30), 1, cv2.LINE_AA
-    )
+    _write(rng, image, middle - [size[1], 0], 0.6 * size[1], np.array([20, 20, 30]), 4)
 
 
 def _clutter(rng: np.random.Generator, image: Image, number: int, green: Colour) -> None:

@@ -20,6 +20,7 @@ from leafjax.data.textures import (
     sometimes,
 )
 from leafjax.io.arrays import Image
+from leafjax.io.masks import nearest_labels
 from leafjax.synthetic.habits import Leaves, PerLeaf
 
 LEAF_REACH = 0.46
@@ -34,7 +35,9 @@ class Sprite(NamedTuple):
     image: Image
     opacity: UInt8[np.ndarray, "height width"]
     labels: UInt8[np.ndarray, "height width"]
-    """The visible blade of each leaf that counts."""
+    """The visible part of each leaf that counts. What shows of the others goes to the nearest."""
+    blades: UInt8[np.ndarray, "height width"]
+    """The same without petioles."""
     green: Colour
 
 
@@ -64,6 +67,8 @@ def paint(rng: np.random.Generator, leaves: Leaves, side: int) -> Sprite:
     channels = _pigment(rng, leaves, pixels, green, where, side) * light[None]
     glints = noise(rng, layers.shape, log_uniform(rng, 1, 0.08 * scale)).take(where)
     channels += (sometimes(rng, 0.45, 10, 110) * ramp(glints - rng.uniform(0.8, 2.2)))[None]
+    if hairs := sometimes(rng, 0.2, 15, 90):
+        channels += (hairs * ramp(noise(rng, layers.shape, 1.3).take(where) - 1.8))[None]
     planes = [np.full(layers.shape, level, np.uint8) for level in green]
     for plane, channel in zip(planes, np.clip(channels, 0, 255).astype(np.uint8), strict=True):
         plane.put(where, channel)
@@ -72,9 +77,11 @@ def paint(rng: np.random.Generator, leaves: Leaves, side: int) -> Sprite:
     visible = np.bincount(pixels.leaf[on_blade], minlength=number) / scale**2
     whole = math.pi / 2 * leaves.half_width * (leaves.length - leaves.stalk)
     counted = visible > np.maximum(_LEAST_VISIBLE_SHARE * whole, _LEAST_VISIBLE_AREA)
-    labels = np.zeros_like(layers)
-    labels.put(where, (np.cumsum(counted) * counted).astype(np.uint8)[pixels.leaf] * on_blade)
-    return Sprite(cv2.merge(planes), (layers > 0) * np.uint8(255), labels, green)
+    labels, blades = np.zeros_like(layers), np.zeros_like(layers)
+    labels.put(where, (np.cumsum(counted) * counted).astype(np.uint8)[pixels.leaf])
+    blades.put(where, labels.take(where) * on_blade)
+    labels = nearest_labels(labels) * (layers > 0)
+    return Sprite(cv2.merge(planes), (layers > 0) * np.uint8(255), labels, blades, green)
 
 
 def _spread(values: PerLeaf, pixels_leaf: np.ndarray) -> np.ndarray:
@@ -94,8 +101,8 @@ def _locate(leaves: Leaves, leaf: np.ndarray, where: np.ndarray, side: int) -> _
 
 
 def _green(rng: np.random.Generator) -> Colour:
-    if rng.random() < 0.06:
-        return colour(rng.uniform(-60, 30), rng.uniform(0.25, 0.65), rng.uniform(0.2, 0.5))
+    if rng.random() < 0.09:
+        return colour(rng.uniform(-75, 35), rng.uniform(0.2, 0.7), rng.uniform(0.18, 0.6))
     hue = rng.triangular(62, 92, 150)
     return colour(hue, rng.triangular(0.25, 0.62, 0.92), rng.triangular(0.12, 0.5, 0.92))
 
@@ -144,6 +151,14 @@ def _pigment(
         bright * rng.uniform(0.55, 1.2) * rng.uniform(0.9, 1.1, 3).astype(np.float32),
         sometimes(rng, 0.7, 0.1, 0.7) * heart,
     )
+    if rng.random() < (0.6 if green[0] > green[1] else 0.08):  # senescence, from the tips inwards
+        for hue, saturation, value, onset in (
+            (rng.uniform(-60, 50), rng.uniform(0.3, 0.8), rng.uniform(0.3, 0.8), 0.5),
+            (rng.uniform(15, 60), rng.uniform(0.1, 0.6), rng.uniform(0.6, 1), 1.0),
+        ):
+            age = leaves.maturity * rng.uniform(0.2, 1, number) - onset + rng.uniform(-0.2, 0.2)
+            share = ramp(2 * (_spread(age, pixels.leaf) + 0.5 * ramp(pixels.along) - 0.2))
+            tint(colour(hue, saturation, value), share)
     if strength := sometimes(rng, 0.2, 0.3, 1):
         spots = noise(rng, (side, side), side * log_uniform(rng, 0.01, 0.09)).take(where)
         tint(withered * rng.uniform(0.4, 1.3), strength * ramp(2 * (spots - rng.uniform(1.1, 2))))
@@ -161,6 +176,9 @@ def _leaf_light(rng: np.random.Generator, leaves: Leaves, pixels: _Pixels) -> np
     light = 1 + each(0.5 * np.cos(lamp), 0.7)
     light += each(0.7 * np.cos(lamp) + rng.normal(0.2, 0.4), 0.4) * along
     light += each(0.7 * np.sin(lamp), 0.5) * across + each(0, 0.35) * np.clip(8 * across, -1, 1)
+    if waves := sometimes(rng, 0.4, 0.3, 1.3):  # a ruffled margin, most of all near the base
+        phase = pixels.along * rng.uniform(12, 32) + each(0, 3 / relief) + 2 * np.sign(across)
+        light += waves * relief * np.sin(phase) * ramp(1.5 * np.abs(across)) * (1.2 - along) / 1.5
     return light - each(rng.uniform(-0.3, 1.3), 0.4) * (across**2 + 0.6 * along**2 - 0.4)
 
 

@@ -12,7 +12,8 @@ PerLeaf = Float[np.ndarray, " leaves"]
 """Oldest first."""
 
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-_ALONG_BLADE = (1 - np.cos(np.linspace(0, math.pi, 40))) / 2
+_ALONG_BLADE = (1 - np.cos(np.linspace(0, math.pi, 64))) / 2
+_ALONG_STALK = np.linspace(0, 1, 16, endpoint=False)
 
 
 class Habit(NamedTuple):
@@ -37,15 +38,23 @@ class Habit(NamedTuple):
     lobes: float = 0.0
     notch: float = 0.0
     """Of the cotyledons."""
+    teeth: float = 0.0
+    """Their greatest depth, at the base of the blade, as a share of its width."""
+    wings: float = 0.0
+    """The greatest width of the wavy margin that runs down a petiole, likewise."""
 
 
 # fmt: off
 HABITS = {
-    "arabidopsis": Habit(0.63, (2, 11, 36), 4, (6, 11), (0.3, 0.58), (0.36, 0.8), (0.45, 0.6),
+    "arabidopsis": Habit(0.42, (2, 11, 34), 4, (5, 11), (0.3, 0.58), (0.36, 0.85), (0.45, 0.6),
                          (0.42, 0.62), bud=0.035),
+    "toothed": Habit(0.17, (5, 13, 30), 4, (5, 11), (0.2, 0.52), (0.32, 0.7), (0.45, 0.68),
+                     (0.45, 0.75), bud=0.04, teeth=0.6, wings=0.5),
+    "crowded": Habit(0.06, (12, 22, 46), 4, (9, 18), (0.08, 0.42), (0.22, 0.7), (0.5, 0.7),
+                     (0.42, 0.62), bud=0.05, wings=0.25),
     "cabbage": Habit(0.19, (2, 4, 11), 2, (1.8, 4), (0.25, 0.52), (0.58, 1.0), (0.42, 0.6),
-                     (0.4, 0.6), bud=0.11, notch=0.22),
-    "tobacco": Habit(0.09, (2, 4, 14), 2, (2.5, 5), (0.05, 0.3), (0.6, 1.0), (0.38, 0.52),
+                     (0.4, 0.6), bud=0.11, notch=0.22, teeth=0.15),
+    "tobacco": Habit(0.07, (2, 4, 14), 2, (2.5, 5), (0.05, 0.3), (0.6, 1.0), (0.38, 0.52),
                      (0.42, 0.7)),
     "lettuce": Habit(0.03, (3, 7, 20), 2, (4, 8), (0.02, 0.2), (0.35, 0.75), (0.55, 0.72),
                      (0.45, 0.6), lobes=0.1),
@@ -137,6 +146,10 @@ def _outlines(
     )
     teeth = (along * rng.uniform(3, 8) + each_side(0, 1)) % 1
     profile *= 1 - sometimes(rng, 0.5, 0.02, 0.16) * late * (1 - teeth) * (along < 0.85)
+    if habit.teeth:
+        saw = ((along * rng.uniform(4, 9) + each_side(0, 1)) % 1) ** rng.uniform(0.7, 2)
+        fading = np.clip(1 - along / rng.uniform(0.45, 1.3), 0, 1) ** 0.6
+        profile *= 1 - habit.teeth * rng.uniform(0.25, 1.2) * late * (saw - 0.25) * fading
     if habit.lobes:
         waves = np.sin(along * rng.uniform(18, 34) + each_side(0, 1.5)) / 2 + 0.5
         profile *= 1 - habit.lobes * rng.uniform(0.5, 1.5) * waves * np.minimum(3 * late, 1)
@@ -147,9 +160,11 @@ def _outlines(
     # The blade runs down into its petiole.
     stalk_width = np.minimum(log_uniform(rng, 0.05, 0.16) * half_width + 0.003, 0.6 * half_width)
     flare = rng.uniform(0, 0.3) * half_width * (0.3 + late)
-    down = np.linspace(0, 1, 6, endpoint=False)[None, None] + np.zeros((number, 2, 1))
-    blade = np.maximum(half_width * profile, (stalk_width + flare) * (along < 0.4))
-    across = np.concatenate([stalk_width + flare * down**5, blade], axis=-1)
+    down = _ALONG_STALK[None, None] + np.zeros((number, 2, 1))
+    wing = habit.wings * rng.uniform(0, 1) * late * half_width * down ** rng.uniform(0.4, 1.5)
+    wing *= 1 + rng.uniform(0, 0.7) * np.sin(down * rng.uniform(9, 24) + each_side(0, 7))
+    blade = np.maximum(half_width * profile, (stalk_width + flare + wing[..., -1:]) * (along < 0.4))
+    across = np.concatenate([stalk_width + flare * down**5 + wing, blade], axis=-1)
     notch = habit.notch * rng.uniform(0.5, 1.3) * (np.arange(number) < 2)[:, None, None]
     reach = along - notch * np.exp(-9 * profile**2) * (along > 0.6)
     # A notched cotyledon is a kidney: its shoulders hang back beside the petiole.

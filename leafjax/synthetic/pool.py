@@ -3,17 +3,17 @@
 import contextlib
 import functools
 import hashlib
-import json
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import msgpack
 import numpy as np
 
 from leafjax.data.geometry import Circle, plant_around
-from leafjax.io.arrays import Image, Points
+from leafjax.io.arrays import Image, Labels, Points
 from leafjax.io.files import cache_folder, write_whole
-from leafjax.io.masks import centres_of_labels
 from leafjax.synthetic.rosettes import generate_scene
 
 _STREAM = 2**32
@@ -22,6 +22,7 @@ _STREAM = 2**32
 
 class StoredScene(NamedTuple):
     image: Image
+    labels: Labels
     points: Points
     neighbours: list[Circle]
 
@@ -39,18 +40,23 @@ def stored_scene(index: int, *, bare: bool = False) -> StoredScene:
     if path.exists():
         content = path.read_bytes()
     else:
-        rng = np.random.default_rng([_STREAM, index, bare])
-        image, labels, neighbours = generate_scene(rng, bare=bare)
-        plants = [plant for points in neighbours if (plant := plant_around(points))]
-        facts = json.dumps([centres_of_labels(labels).round(2).tolist(), plants])
-        quality = int(rng.triangular(50, 97, 99))
-        _, jpeg = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-        content = facts.encode() + b"\n" + jpeg.tobytes()
+        content = _encoded(np.random.default_rng([_STREAM, index, bare]), bare=bare)
         with contextlib.suppress(PermissionError):  # on Windows, another thread has it open
             write_whole(path, content)
-    header, _, encoded = content.partition(b"\n")
-    points, plants = json.loads(header)
-    pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR_RGB)
+    jpeg, labels, points, plants = msgpack.unpackb(content)
+    image = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
     return StoredScene(
-        np.asarray(pixels), np.reshape(points, (-1, 2)), [Circle(*p) for p in plants]
+        image,
+        np.frombuffer(zlib.decompress(labels), np.uint8).reshape(image.shape[:2]),
+        np.reshape(points, (-1, 2)),
+        [Circle(*plant) for plant in plants],
     )
+
+
+def _encoded(rng: np.random.Generator, *, bare: bool) -> bytes:
+    image, labels, points, neighbours = generate_scene(rng, bare=bare)
+    plants = [plant for own in neighbours if (plant := plant_around(own))]
+    quality = int(rng.triangular(50, 97, 99))
+    _, jpeg = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    packed = zlib.compress(labels.astype(np.uint8).tobytes(), 1)
+    return msgpack.packb([jpeg.tobytes(), packed, points.tolist(), plants])

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from leafjax.data.geometry import Shape, affine_between, moved, warp
-from leafjax.data.textures import blend, blur, log_uniform, noise, shaded, sometimes
+from leafjax.data.geometry import Shape, affine_between, moved, rotation, warp
+from leafjax.data.textures import blend, blur, filled, log_uniform, noise, shaded, sometimes
 from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image, Labels, Points
 from leafjax.io.files import write_csv
@@ -19,7 +19,7 @@ from leafjax.synthetic.backdrops import Pots, backdrop, cast_shadow
 from leafjax.synthetic.foliage import LEAF_REACH, Sprite, paint
 from leafjax.synthetic.habits import HABITS, Habit, grow
 
-_EMPTY_SHARE = 0.06
+_EMPTY_SHARE, _TOUCHING_SHARE = 0.06, 0.1
 _SPRITE_SIDES = (160, 448)
 _LEAST_RADIUS = 9
 _LEAST_CONTRAST = 18
@@ -31,15 +31,16 @@ _LEAST_PIXELS = 3
 class Rosette(NamedTuple):
     image: Image
     labels: Labels
-    """The visible part of each leaf's blade."""
+    """The visible part of each leaf, with its petiole."""
     points: Points
-    """The centroid of each of those."""
+    """The centroid of the visible part of each blade."""
 
 
 class Scene(NamedTuple):
     image: Image
     labels: Labels
     """Of the main plant, if there is one."""
+    points: Points
     neighbours: list[Points]
     """The leaf centres of each other plant, inside the frame or not."""
 
@@ -50,7 +51,7 @@ def generate_rosette(
     """One whole plant in the middle of a square. It depends on `seed` and `index` alone."""
     rng = np.random.default_rng([seed, index])
     pots = Pots(size * rng.uniform(0.47, 0.53, 2), size * rng.uniform(0.95, 1.2), in_tray=False)
-    image, labels, _ = _scene(
+    image, labels, points, _ = _scene(
         rng,
         (size, size),
         pots,
@@ -59,7 +60,7 @@ def generate_rosette(
         alone=True,
         habit=habit,
     )
-    return Rosette(image, labels, centres_of_labels(labels))
+    return Rosette(image, labels, points)
 
 
 def generate_scene(rng: np.random.Generator, *, bare: bool = False) -> Scene:
@@ -79,7 +80,8 @@ def generate_scene(rng: np.random.Generator, *, bare: bool = False) -> Scene:
     radius = max(_LEAST_RADIUS, min(pitch, 1.05 * height) * share)
     empty = bare or rng.random() < _EMPTY_SHARE
     alone = bare or rng.random() < (0.6 if empty else 0.15 if pots.in_tray else 0.8)
-    return _scene(rng, shape, pots, radius, empty=empty, alone=alone)
+    touching = int(rng.choice([1, 1, 2])) * (not empty and rng.random() < _TOUCHING_SHARE)
+    return _scene(rng, shape, pots, radius, empty=empty, alone=alone, touching=touching)
 
 
 def write_rosettes(folder: Path | str, number: int, *, seed: int = 0, size: int = 256) -> None:
@@ -110,29 +112,33 @@ def _scene(
     *,
     empty: bool,
     alone: bool,
+    touching: int = 0,
     habit: Habit | None = None,
 ) -> Scene:
     habits = list(HABITS.values())
-    leaves = grow(rng, habit or habits[rng.choice(len(habits), p=[each.share for each in habits])])
+    habit = habit or habits[rng.choice(len(habits), p=[each.share for each in habits])]
+    leaves = grow(rng, habit)
     # No camera shows 30 leaves on a plant a few pixels wide.
     radius = max(radius, min(0.15 * len(leaves.angle) ** 2, 0.42 * min(shape)))
-    sprite = paint(rng, leaves, int(np.clip(1.5 * radius / LEAF_REACH, *_SPRITE_SIDES)))
-    plants = _Plants(sprite, shape)
-    labels: np.ndarray = np.zeros(shape, np.uint8)
-    neighbours = []
-    if not alone:
-        for middle in _neighbours(rng, shape, pots, radius):
-            affine = plants.add(rng, middle, radius * rng.uniform(0.7, 1.15))
-            neighbours.append(moved(plants.centres, affine))
+    side = int(np.clip(1.5 * radius / LEAF_REACH, *_SPRITE_SIDES))
+    sprite = paint(rng, leaves, side)
+    plants = _Plants(shape, sprite)
+    middle = pots.middle + rng.normal(0, 0.03 * pots.pitch, 2).clip(-radius / 6, radius / 6)
+    places = [] if alone else _neighbours(rng, shape, pots, radius)
+    others = [(sprite, place, radius * rng.uniform(0.7, 1.15)) for place in places]
+    for turn in rng.uniform(0, 2 * math.pi) + np.arange(touching) * rng.uniform(1.5, 4.7):
+        own = sprite if rng.random() < 0.5 else paint(rng, grow(rng, habit), side)
+        size = radius * rng.uniform(0.55, 1.05)
+        gap = (radius + size) * rng.uniform(0.5, 0.9)
+        others.append((own, middle + gap * np.array([math.cos(turn), math.sin(turn)]), size))
+
+    on_top = [each for each in others[-4:] if rng.random() < 0.3]
+    below = [each for each in others if not any(each is other for other in on_top)]
+    neighbours = [plants.add(rng, *each) for each in below]
     if not empty:
-        affine = plants.add(
-            rng,
-            pots.middle + rng.normal(0, 0.03 * pots.pitch, 2).clip(-radius / 6, radius / 6),
-            radius,
-        )
-        labels = warp(sprite.labels, affine, shape, nearest=True)
-        areas = np.bincount(labels.ravel(), minlength=256)
-        labels = cv2.LUT(labels, (np.arange(256) * (areas >= _LEAST_PIXELS)).astype(np.uint8))
+        plants.add(rng, sprite, middle, radius, is_main=True)
+    neighbours += [plants.add(rng, *each) for each in on_top]
+    labels, points = plants.main_leaves()
     opacity = plants.opacity.astype(np.float32) / 255
     for _ in range(_BACKDROP_TRIES):
         behind = backdrop(rng, shape, pots, sprite.green, radius)
@@ -141,9 +147,7 @@ def _scene(
         if contrast > _LEAST_CONTRAST * (1 + 20 / radius):
             break
     behind = cast_shadow(rng, behind, opacity, radius)
-    return Scene(
-        _photograph(rng, blend(behind, plants.image, opacity)), labels.astype(np.int32), neighbours
-    )
+    return Scene(_photograph(rng, blend(behind, plants.image, opacity)), labels, points, neighbours)
 
 
 def _neighbours(
@@ -160,36 +164,53 @@ def _neighbours(
 
 
 class _Plants:
-    """Turned and scaled copies of one sprite, laid over each other."""
+    """Turned and scaled sprites, laid over each other."""
 
-    def __init__(self, sprite: Sprite, shape: Shape) -> None:
-        self.centres = centres_of_labels(sprite.labels)
-        self._sprite = np.dstack([sprite.image, sprite.opacity])
-        self.image = np.empty((*shape, 3), np.uint8)
-        self.image[:] = sprite.green
+    def __init__(self, shape: Shape, main: Sprite) -> None:
+        self.image = filled(shape, main.green)
         self.opacity = np.zeros(shape, np.uint8)
-        self._reduced: np.ndarray | None = None
+        self._leaves = np.zeros((*shape, 2), np.uint8)
+        """The main plant's labels and blades."""
+        self._prepared: dict[int, tuple[np.ndarray, Points]] = {}
 
-    def add(self, rng: np.random.Generator, middle: np.ndarray, radius: float) -> np.ndarray:
-        """Returns the affine map from the sprite's pixels to the frame's."""
-        side = len(self._sprite)
+    def add(
+        self,
+        rng: np.random.Generator,
+        sprite: Sprite,
+        middle: np.ndarray,
+        radius: float,
+        *,
+        is_main: bool = False,
+    ) -> Points:
+        """Returns its leaves' centres."""
+        side = len(sprite.image)
         scale, turn = radius / (LEAF_REACH * side), rng.uniform(0, 2 * math.pi)
-        linear = scale * np.array(
-            [[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]]
-        )
-        affine = affine_between(np.full(2, side / 2), middle, linear)
-        if self._reduced is None:
-            self._reduced = blur(self._sprite, max(0.5, 0.4 / scale))
-        left, top = np.maximum(middle - 1.1 * radius, 0).astype(int)
-        right, bottom = np.maximum(middle + 1.1 * radius + 1, 0).astype(int)
-        image, opacity = self.image[top:bottom, left:right], self.opacity[top:bottom, left:right]
-        if opacity.size:
-            copy = warp(self._reduced, affine - [[0, 0, left], [0, 0, top]], opacity.shape)
+        affine = affine_between(np.full(2, side / 2), middle, scale * rotation(turn))
+        if id(sprite) not in self._prepared:
+            reduced = blur(np.dstack([sprite.image, sprite.opacity]), max(0.5, 0.4 / scale))
+            self._prepared[id(sprite)] = reduced, centres_of_labels(sprite.blades)
+        reduced, centres = self._prepared[id(sprite)]
+        left, top = np.maximum(middle - 1.2 * radius, 0).astype(int)
+        right, bottom = np.maximum(middle + 1.2 * radius + 1, 0).astype(int)
+        box, inside = np.s_[top:bottom, left:right], affine - [[0, 0, left], [0, 0, top]]
+        if (opacity := self.opacity[box]).size:
+            copy = warp(reduced, inside, opacity.shape)
             cover = copy[..., 3]
-            on_top = (cover > 127) | (cover > opacity)
-            cv2.copyTo(cv2.cvtColor(copy, cv2.COLOR_RGBA2RGB), on_top.view(np.uint8), image)
+            on_top = ((cover > 127) | (cover > opacity)).view(np.uint8)
+            cv2.copyTo(cv2.cvtColor(copy, cv2.COLOR_RGBA2RGB), on_top, self.image[box])
             np.maximum(opacity, cover, out=opacity)
-        return affine
+            if is_main:
+                both = np.dstack([sprite.labels, sprite.blades])
+                self._leaves[box] = warp(both, inside, opacity.shape, nearest=True)
+            else:
+                self._leaves[box][cover > 127] = 0
+        return moved(centres, affine)
+
+    def main_leaves(self) -> tuple[Labels, Points]:
+        labels, blades = np.moveaxis(self._leaves, -1, 0)
+        counts = np.bincount(blades.ravel(), minlength=256)[1:] >= _LEAST_PIXELS
+        numbers = np.append(0, np.cumsum(counts) * counts).astype(np.uint8)
+        return numbers[labels].astype(np.int32), centres_of_labels(numbers[blades])
 
 
 def _photograph(rng: np.random.Generator, image: Image) -> Image:

@@ -32,12 +32,13 @@ def first_variables(counter: Supervised, config: TrainConfig) -> Variables:
 
 
 def _from_model(counter: Supervised, start: str, key: jax.Array) -> Variables:
-    """All of a model of this kind. From another kind, the layers that both have."""
+    """The layers that both have, which must be the whole backbone at least."""
     model = load_model(start_folder(start))
     given, wanted = flatten_dict(model.variables), flatten_dict(jax.eval_shape(counter.init, key))
     shared = {k: given[k] for k in wanted if k in given and given[k].shape == wanted[k].shape}
     same_kind = model.counter.name == counter.name
-    if any(same_kind or "backbone" in path for path in wanted.keys() - shared.keys()):
+    lacking = wanted.keys() - shared.keys()
+    if any("backbone" in path or (same_kind and path in given) for path in lacking):
         raise LeafjaxError(
             f"The model {start} has other layers than the config's. "
             "--config.train.start=none starts from ImageNet weights."

@@ -62,6 +62,7 @@ def read_set(folder: Path, root: Path) -> list[Sample]:
             set_name=folder.name,
             count=len(points) if count is None and points is not None else count,
             points=points,
+            mask=mask,
             plant_side=None if labels is None else masks.longer_side(labels),
             plant=_a4_plant(photo) if folder.name.upper() == "A4" else None,
         )

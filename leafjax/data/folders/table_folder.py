@@ -109,6 +109,7 @@ def read_set(
                 set_name=folder.name,
                 count=count,
                 points=np.zeros((0, 2)) if count == 0 and points is None else points,
+                mask=mask,
                 plant_side=plant_side,
                 plant=row.text("plant"),
                 fold=row.whole_number("fold"),

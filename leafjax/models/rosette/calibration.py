@@ -1,6 +1,7 @@
 """After training: which close-ups are familiar, and from which height a peak is a leaf."""
 
 import contextlib
+import dataclasses
 import itertools
 from collections.abc import Iterator
 
@@ -33,6 +34,7 @@ def calibrate(
     limit = max(limit, float(np.quantile([made.novelty for made in predictions], _FAMILIAR_SHARE)))
     least = best_least_peak(validation, predictions) or counter.thresholds.least_peak
     model = Model(counter.with_thresholds(least_peak=least, novelty_limit=limit), variables)
+    predictions = [dataclasses.replace(made, outlines=None) for made in predictions]
     return model, [made.without_peaks_below(least) for made in predictions]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from pydantic import Field
 
-from leafjax.data.geometry import Affine, Circle, moved
+from leafjax.data.geometry import Affine, Circle, moved, plant_around
 from leafjax.io.arrays import OUTSIDE, Image, Points
 from leafjax.settings import Settings
 
@@ -16,8 +16,17 @@ _CORNER_REACH = 1.4
 
 class CloseUpConfig(Settings, frozen=True):
     side: int = Field(default=192, ge=32, le=1024)
-    magnification: float = Field(default=1.8, ge=1, le=4)
+    magnification: float = Field(default=2.3, ge=1, le=4)
     """How much larger the plant's centre is shown than an even zoom would show it."""
+    reach: float = Field(default=1.25, ge=1, le=2)
+    """From the middle to an edge, in the plant's radii. Leaf tips lie past the radius at times."""
+
+
+def plant_of_dots(points: Points, shape: tuple[int, ...]) -> Circle | None:
+    """One dot says nothing of the plant's size, so the photo's shape has to."""
+    if len(points) == 1:
+        return Circle(points[0, 0], points[0, 1], min(shape[:2]) / 4)
+    return plant_around(points)
 
 
 def from_closeup(points: Points, affine: Affine, config: CloseUpConfig) -> Points:
@@ -25,11 +34,11 @@ def from_closeup(points: Points, affine: Affine, config: CloseUpConfig) -> Point
     unit = 2 * points / config.side - 1
     central = 1 / config.magnification
     stretch = central + (1 - central) * np.linalg.norm(unit, axis=-1, keepdims=True)
-    return moved(unit * stretch, affine)
+    return moved(config.reach * unit * stretch, affine)
 
 
 def to_closeup(points: Points, affine: Affine, config: CloseUpConfig) -> Points:
-    unit = moved(points, cv2.invertAffineTransform(affine))
+    unit = moved(points, cv2.invertAffineTransform(affine)) / config.reach
     central, distance = 1 / config.magnification, np.linalg.norm(unit, axis=-1, keepdims=True)
     stretch = (central + np.sqrt(central**2 + 4 * (1 - central) * distance)) / 2
     return (unit / stretch + 1) * config.side / 2
@@ -41,9 +50,14 @@ def _grid(config: CloseUpConfig) -> Float[np.ndarray, "side side 2"]:
     return from_closeup(pixels, np.eye(2, 3), config).reshape(config.side, -1, 2).astype(np.float32)
 
 
-def close_up(image: Image, affine: Affine, config: CloseUpConfig) -> Image:
+def close_up(
+    image: np.ndarray, affine: Affine, config: CloseUpConfig, *, beyond: int | None = None
+) -> np.ndarray:
+    """Of a photo, or of labels, which have the value `beyond` past their edge."""
     # OpenCV puts the origin in the middle of the first pixel.
     sources = cv2.transform(_grid(config), affine - [[0, 0, 0.5]] * 2)
+    if beyond is not None:
+        return cv2.remap(image, sources, None, cv2.INTER_NEAREST, borderValue=(beyond,))
     return cv2.remap(image, sources, None, cv2.INTER_LINEAR, borderValue=OUTSIDE)
 
 
@@ -58,7 +72,7 @@ def surroundings(
     start = np.clip(plant.centre - reach * plant.radius, 0, size - 1).astype(int)
     stop = np.clip(plant.centre + reach * plant.radius + 1, start + 1, size).astype(int)
     crop = image[start[1] : stop[1], start[0] : stop[0]]
-    wanted = config.magnification * config.side / 2 / plant.radius
+    wanted = config.magnification * config.side / 2 / config.reach / plant.radius
     if wanted < 0.85:
         shape = np.ceil((stop - start) * wanted).astype(int).tolist()
         crop = cv2.resize(crop, shape, interpolation=cv2.INTER_AREA)
@@ -74,5 +88,5 @@ def view_of(
 
 
 def closeup_of(image: Image, plant: Circle, config: CloseUpConfig) -> Image:
-    near, affine = surroundings(image, plant, config, reach=_CORNER_REACH)
+    near, affine = surroundings(image, plant, config, reach=_CORNER_REACH * config.reach)
     return close_up(near, plant.moved(affine).affine(), config)

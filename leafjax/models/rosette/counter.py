@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Literal
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from leafjax.data.augment import AugmentConfig
+from leafjax.data.augment import OPTIONAL_AUGMENTATIONS, AugmentConfig
 from leafjax.data.batch import Batch, Examples
 from leafjax.data.dataset import Dataset
 from leafjax.data.geometry import InputConfig
@@ -20,7 +20,7 @@ from leafjax.io.arrays import Image
 from leafjax.models.counter import Model, Outputs
 from leafjax.models.prediction import Prediction
 from leafjax.models.rosette.closeups import CloseUpConfig
-from leafjax.models.rosette.losses import finder_losses, leaf_losses
+from leafjax.models.rosette.losses import finder_losses, leaf_losses, outline_losses
 from leafjax.models.rosette.module import Fused
 from leafjax.models.rosette.prediction import Search
 from leafjax.models.rosette.thresholds import Thresholds
@@ -38,9 +38,14 @@ _RECIPE = {
     "train.gradient_clip": 50.0,
     "train.validate_every": 150,
     "train.validate_start": True,
-    # Generated scenes keep up what a few photos cannot teach: empty pots, trays and moss.
+    # Generated scenes keep up what a few photos cannot teach: empty pots, trays and outlines.
     "train.augment": AugmentConfig(
-        rotation=math.pi, zoom=0.2, quarter_turns=True, camera=0.5, generated_share=0.2
+        rotation=math.pi,
+        zoom=0.2,
+        quarter_turns=True,
+        camera=0.5,
+        lamp_share=0.05,
+        generated_share=0.2,
     ),
 }
 
@@ -53,22 +58,32 @@ class FusedCounter(Supervised, frozen=True):
     closeup: CloseUpConfig = CloseUpConfig()
     width: PositiveInt = 64
     count_weight: PositiveFloat = 4.0
+    outlines: bool = True
+    """Whether it gives each leaf a mask."""
+    enlargement: int = Field(default=0, ge=0, le=2)
+    """The backbone sees the close-up doubled in size so many times, which a ViT needs."""
     thresholds: Thresholds = Thresholds()
 
-    augmentations: ClassVar = ("generated_share", "transplanted_share")
+    augmentations: ClassVar = OPTIONAL_AUGMENTATIONS
+
+    @property
+    def gives_outlines(self) -> bool:
+        return self.outlines
 
     def build(self, dtype: DTypeLike = jnp.float32) -> Fused:
-        return Fused(self.backbone, self.width, dtype)
+        return Fused(self.backbone, self.width, self.outlines, self.enlargement, dtype)
 
     def init(self, key: jax.Array) -> Variables:
         images = jnp.zeros((1, 32, 32, 3), jnp.uint8)
         return dict(self.build().init(key, images, images))
 
     def inputs(self, batch: Batch) -> tuple[Any, ...]:
-        return batch.images, batch.extras.images
+        return batch.images, batch.extras.overview.images
 
     def losses(self, outputs: Outputs, batch: Batch) -> Losses:
-        return finder_losses(outputs, batch.extras) | leaf_losses(outputs, batch, self.count_weight)
+        terms = finder_losses(outputs, batch.extras.overview)
+        terms |= outline_losses(outputs, batch) if self.outlines else {}
+        return terms | leaf_losses(outputs, batch, self.count_weight)
 
     def predict(self, variables: Variables, images: Sequence[Image]) -> list[Prediction]:
         return self.plant_search(variables).count_photos(images)
@@ -77,9 +92,9 @@ class FusedCounter(Supervised, frozen=True):
         return Search(self.build(), variables, self.input.long_side, self.closeup, self.thresholds)
 
     def prepare(self, dataset: Dataset, start: str | None) -> Dataset:
-        from leafjax.models.rosette.examples import with_plants_located
+        from leafjax.models.rosette.completion import completed
 
-        return with_plants_located(dataset, start)
+        return completed(dataset, start)
 
     def examples(self, dataset: Dataset, augmentation: AugmentConfig) -> Examples:
         from leafjax.models.rosette.examples import CloseUps

@@ -1,33 +1,34 @@
 """Training examples for the fused counter: a close-up and a thumbnail of one photo."""
 
-import dataclasses
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from leafjax.data.augment import AugmentConfig, degrade, random_linear, recolour
+from leafjax.data.augment import AugmentConfig, degrade, random_linear, recolour, relight
 from leafjax.data.batch import Cache, Example, pad_rows
-from leafjax.data.dataset import CheckedSample, Dataset
+from leafjax.data.dataset import Dataset
 from leafjax.data.geometry import Circle, affine_between, moved, plant_around, resize, warp
 from leafjax.data.textures import log_uniform
-from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import OUTSIDE, Image, Points
 from leafjax.io.images import read_image
-from leafjax.iteration import in_threads
-from leafjax.models.folder import load_model, start_folder
-from leafjax.models.rosette.backgrounds import Opacity, plant_mask, transplant
-from leafjax.models.rosette.closeups import close_up, surroundings, to_closeup
+from leafjax.io.masks import read_leaves
+from leafjax.models.rosette import copy_paste
+from leafjax.models.rosette.closeups import close_up, plant_of_dots, surroundings, to_closeup
+from leafjax.models.rosette.copy_paste import Leaves, Plant
 from leafjax.models.rosette.counter import FusedCounter
-from leafjax.models.rosette.losses import Overview
+from leafjax.models.rosette.losses import UNKNOWN, Extras, Overview
 from leafjax.synthetic.pool import stored_scene
 
 _MOST_PLANTS = 48
-_MOST_GENERATED_LEAVES = 40
+_MOST_GENERATED_LEAVES = 46
 _BARE_SCENES = 2000
 _REACH = 2.0
 _CENTRE_JITTER = 0.25
 """Of the radius, for each unit of zoom."""
+_BEYOND = -3
+"""Marks what lies off the photo."""
 
 
 class _Subject(NamedTuple):
@@ -36,11 +37,8 @@ class _Subject(NamedTuple):
     thumbnail: Image
     plants: list[Circle] | None
     """In the thumbnail's pixels. None where they are not known."""
-    near: Image
-    plant: Circle
-    points: Points | None
-    """Like `plant`, in the pixels of `near`."""
-    leaves: int
+    near: Plant
+    objects: int
 
 
 class CloseUps:
@@ -50,68 +48,81 @@ class CloseUps:
         self.samples, self._real = samples, Cache(self._read)
         self._counter, self._augmentation = counter, augmentation
         self.shape = counter.closeup.side, counter.closeup.side
-        self.most_points = max(_MOST_GENERATED_LEAVES, *(len(sample.dots) for sample in samples))
+        most_dots = max(len(sample.dots) for sample in samples) + copy_paste.MOST_PASTED
+        self.most_points = max(_MOST_GENERATED_LEAVES, most_dots)
 
     def __call__(self, index: int, rng: np.random.Generator) -> Example:
         config = self._augmentation
         if rng.random() < config.generated_share:
-            image, points, others = stored_scene(int(rng.integers(config.generated_scenes)))
-            subject = self._subject(image, points, len(points), None, others, rng)
+            image, labels, points, others = stored_scene(int(rng.integers(config.generated_scenes)))
+            subject = self._subject(image, labels, points, len(points), None, others, rng)
             return self._example(subject, rng)._replace(is_generated=True)
-        subject, mask = self._real(index)
-        if mask is not None and rng.random() < config.transplanted_share:
+        subject, whole = self._real(index)
+        if whole is not None and rng.random() < config.transplanted_share:
+            near = subject.near._replace(image=recolour(subject.near.image, config.camera / 2, rng))
+            if whole and rng.random() < config.copy_paste_share:
+                near = copy_paste.rearranged(near, whole, rng)
+                assert near.points is not None and subject.near.points is not None
+                subject = subject._replace(
+                    objects=subject.objects + len(near.points) - len(subject.near.points)
+                )
+                near = near._replace(circle=plant_around(near.points) or near.circle)
             backdrop = stored_scene(int(rng.integers(_BARE_SCENES)), bare=True).image
-            plant = recolour(subject.near, config.camera, rng)
-            subject = subject._replace(near=transplant(plant, mask, subject.plant, backdrop, rng))
+            subject = subject._replace(near=copy_paste.transplanted(near, backdrop, rng))
         return self._example(subject, rng)
 
-    def _read(self, index: int) -> tuple[_Subject, Opacity | None]:
+    def _read(self, index: int) -> tuple[_Subject, list[int] | None]:
+        """Also its whole leaves. None if it cannot be cut out."""
         sample, rng = self.samples[index], np.random.default_rng(index)
-        image = read_image(sample.file)
-        subject = self._subject(image, sample.points, sample.count or 0, sample.circle, [], rng)
-        subject = subject._replace(near=subject.near.copy())  # a view would keep the whole photo
-        if not (len(sample.dots) and self._augmentation.transplanted_share):
-            return subject, None
-        assert subject.points is not None
-        return subject, plant_mask(subject.near, subject.points, subject.plant)
+        image, count = read_image(sample.file), sample.count or 0
+        if sample.mask is None:
+            leaves = np.full(image.shape[:2], UNKNOWN if count else 0, np.int16)
+        else:
+            leaves = copy_paste.leaves_of_dots(read_leaves(sample.mask, image.shape), sample.points)
+        subject = self._subject(image, leaves, sample.points, count, sample.circle, [], rng)
+        near = subject.near._replace(image=subject.near.image.copy())  # a view keeps the photo
+        whole = copy_paste.whole_leaves(near.leaves) if (near.leaves > 0).any() else None
+        return subject._replace(near=near), whole
 
     def _subject(
         self,
         image: Image,
+        leaves: Leaves,
         points: Points | None,
         count: int,
         located: Circle | None,
         others: list[Circle],
         rng: np.random.Generator,
     ) -> _Subject:
-        plant = None if points is None else plant_around(points)
-        if plant is None and points is not None and len(points):
-            plant = Circle(points[0, 0], points[0, 1], min(image.shape[:2]) / 4)
+        plant = None if points is None else plant_of_dots(points, image.shape)
         plants = None if points is None else ([plant] if plant else []) + others
         plant = plant or located or _bare_spot(image, others, rng)
         near, affine = surroundings(image, plant, self._counter.closeup, reach=_REACH)
+        leaves = warp(leaves, affine, near.shape, nearest=True).astype(np.int16)
+        points = None if points is None else moved(points, affine)
         thumbnail = resize(image, self._counter.input)
         shrink = np.eye(2, 3) * thumbnail.shape[0] / image.shape[0]
         return _Subject(
             thumbnail,
             None if plants is None else [each.moved(shrink) for each in plants],
-            near,
-            plant.moved(affine),
-            None if points is None else moved(points, affine),
+            Plant(near, leaves, points, plant.moved(affine)),
             count,
         )
 
     def _example(self, subject: _Subject, rng: np.random.Generator) -> Example:
-        config, closeup = self._augmentation, self._counter.closeup
+        config, closeup, near = self._augmentation, self._counter.closeup, subject.near
         tilt = np.diag(np.exp(config.zoom * rng.normal(0, 0.25, 2)))
-        affine = subject.plant.affine(random_linear(config, rng) @ tilt)
-        affine[:, 2] += subject.plant.radius * _CENTRE_JITTER * config.zoom * rng.normal(size=2)
-        image = close_up(self._lit(subject.near, rng), affine, closeup)
+        affine = near.circle.affine(random_linear(config, rng) @ tilt)
+        affine[:, 2] += near.circle.radius * _CENTRE_JITTER * config.zoom * rng.normal(size=2)
+        plain = close_up(near.image, affine, closeup)
+        leaves = close_up(near.leaves, affine, closeup, beyond=_BEYOND).astype(np.int8)
+        image, is_beyond = self._lit(plain, rng), leaves == _BEYOND
+        image = degrade(image, config.camera, rng) if config.camera else image
         return Example(
-            degrade(image, config.camera, rng) if config.camera else image,
-            subject.leaves,
-            None if subject.points is None else to_closeup(subject.points, affine, closeup),
-            self._overview(subject, rng),
+            cv2.copyTo(plain, is_beyond.view(np.uint8), image),
+            subject.objects,
+            None if near.points is None else to_closeup(near.points, affine, closeup),
+            Extras(self._overview(subject, rng), leaves * ~is_beyond),
         )
 
     def _overview(self, subject: _Subject, rng: np.random.Generator) -> Overview:
@@ -132,7 +143,9 @@ class CloseUps:
         return Overview._make([image, *pad_rows(plants[:_MOST_PLANTS], _MOST_PLANTS), known])
 
     def _lit(self, image: Image, rng: np.random.Generator) -> Image:
-        strength = self._augmentation.camera
+        strength, lamp_share = self._augmentation.camera, self._augmentation.lamp_share
+        if rng.random() < lamp_share:
+            return relight(recolour(image, strength / 2, rng), rng)
         return recolour(image, strength * rng.uniform(0.2, 1.2), rng) if strength else image
 
 
@@ -145,22 +158,3 @@ def _bare_spot(image: Image, plants: list[Circle], rng: np.random.Generator) -> 
     x, y = spots[np.argmax(clearance)].tolist()
     radius = max(image.shape) * log_uniform(rng, 0.03, 0.5)
     return Circle(x, y, min([radius, *(math.dist((x, y), plant[:2]) for plant in plants)]))
-
-
-def with_plants_located(dataset: Dataset, start: str | None) -> Dataset:
-    """A close-up needs the plant's place. Where no dots give it, the starting model finds it."""
-    if not (undotted := [sample for sample in dataset if sample.points is None]):
-        return dataset
-    model = None if start is None else load_model(start_folder(start))
-    if model is None or (search := model.counter.plant_search(model.variables)) is None:
-        raise LeafjaxError(
-            f"{undotted[0].name} has a count but no dots, so a trained model has to find its "
-            "plant. Pass --config.train.start=rosette."
-        )
-
-    def locate(sample: CheckedSample) -> CheckedSample:
-        if sample.points is not None:
-            return sample
-        return dataclasses.replace(sample, circle=search.main_plants([read_image(sample.file)])[0])
-
-    return list(in_threads(locate, dataset))

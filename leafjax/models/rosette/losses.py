@@ -1,4 +1,4 @@
-"""What dots teach the finder, the heat map and the density maps, and counts the estimates."""
+"""What dots teach the finder and the maps, counts the estimates, and masks the outlines."""
 
 import functools
 import math
@@ -7,11 +7,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, UInt8
+from jaxtyping import Array, Bool, Float, Int, UInt8
 
 from leafjax.data.batch import Batch
 from leafjax.models.counter import Outputs
-from leafjax.models.rosette.module import FINDER_STRIDE, HEATMAP_STRIDE
+from leafjax.models.rosette.module import FINDER_STRIDE, HEATMAP_STRIDE, KEY_STRIDE
 from leafjax.models.supervised import Losses
 from leafjax.ops.heatmaps import density_map, gaussian_heatmap, gaussian_profiles
 from leafjax.ops.losses import gaussian_nll, soft_focal_loss
@@ -22,10 +22,20 @@ _HUBER_DELTA = 0.5
 _CENTRE_SPREAD = 0.07
 """Of the plant's radius."""
 _RADIUS_WEIGHT = 4.0
+_FOREGROUND_WEIGHT, _LEAF_WEIGHT = 40.0, 6.0
+ANY_LEAF, UNKNOWN = -1, -2
+
+
+class Extras(NamedTuple):
+    """Of a batch of close-ups."""
+
+    overview: "Overview"
+    leaves: Int[Array, "batch side side"]
+    """n on the leaf of the nth dot, 0 off the plant, or `ANY_LEAF` or `UNKNOWN`."""
 
 
 class Overview(NamedTuple):
-    """Thumbnails of whole photos, to find plants in: the `extras` of a batch of close-ups."""
+    """Thumbnails of whole photos, to find plants in."""
 
     images: UInt8[Array, "batch height width 3"]
     plants: Float[Array, "batch plants 3"]
@@ -60,6 +70,34 @@ def _density_loss(
     draw = functools.partial(density_map, shape=density.shape[1:], sigma=_DENSITY_SIGMA)
     target = jax.vmap(draw)(batch.points / stride, batch.present)
     return 4 * math.pi * _DENSITY_SIGMA**2 * jnp.square(density - target).sum(axis=(1, 2))
+
+
+def outline_losses(outputs: Outputs, batch: Batch) -> Losses:
+    leaves = batch.extras.leaves
+    errors = optax.sigmoid_binary_cross_entropy(outputs["foreground"], leaves != 0)
+    cells = leaves[:, ::HEATMAP_STRIDE, ::HEATMAP_STRIDE]
+    maps = outputs["embeddings"], outputs["keys"]
+    return {
+        "foreground": _FOREGROUND_WEIGHT * jnp.mean(errors * (leaves != UNKNOWN), axis=(1, 2)),
+        "leaves": _LEAF_WEIGHT * jax.vmap(_leaf_loss)(*maps, cells, batch.points, batch.present),
+    }
+
+
+def _leaf_loss(
+    embeddings: Float[Array, "height width channels"],
+    keys: Float[Array, "_rows _columns channels"],
+    leaves: Int[Array, "height width"],
+    points: Float[Array, "points 2"],
+    present: Bool[Array, " points"],
+) -> Float[Array, ""]:
+    """The cross-entropy of each cell's choice among the dots. Small leaves' cells weigh more."""
+    columns, rows = jnp.clip(points // KEY_STRIDE, 0, len(keys) - 1).astype(int).T
+    distances = jnp.square(embeddings[:, :, None] - keys[rows, columns][None, None]).sum(axis=-1)
+    chances = jax.nn.log_softmax(jnp.where(present[None, None], -distances, -1e4))
+    own = jax.nn.one_hot(leaves - 1, len(points))
+    areas = own.sum(axis=(0, 1))
+    totals = -jnp.sum(own * chances, axis=(0, 1))
+    return jnp.sum(totals / jnp.sqrt(areas + 1)) / (jnp.sqrt(areas).sum() + 1)
 
 
 def finder_losses(outputs: Outputs, overview: Overview) -> Losses:

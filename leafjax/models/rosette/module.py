@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, UInt8
 from leafjax.models.counter import Outputs
 from leafjax.models.supervised import TYPICAL_COUNT
 from leafjax.nn.backbones import Backbone
-from leafjax.nn.convolution import pixel_shuffle
+from leafjax.nn.convolution import Conv, pixel_shuffle
 from leafjax.nn.fpn import Decoder
 from leafjax.nn.inputs import FeatureMap, Pyramid, normalise, whole_mask
 from leafjax.ops.fusion import fuse_by_precision, fused_deviation
@@ -22,7 +22,9 @@ from leafjax.ops.heatmaps import smooth_nms, smooth_step
 HEATMAP_STRIDE = 2
 _SURE_PEAK = 0.35
 _LOG_VARIANCE_BOUND = 5.0
-FINDER_STRIDE = 4
+FINDER_STRIDE = KEY_STRIDE = 4
+_EMBEDDING, _EMBEDDING_UNIT = 6, 12.0
+"""Its channels, and the pixels of a close-up to one unit."""
 _STAGES = ((16,), (32, 32), (48, 48), (64, 64), (64, 64))
 _TYPICAL_RADIUS = 24.0
 
@@ -30,6 +32,8 @@ _TYPICAL_RADIUS = 24.0
 class Fused(nn.Module):
     encoder: Backbone
     width: int
+    has_outlines: bool
+    enlargement: int
     dtype: DTypeLike = jnp.float32
 
     def setup(self) -> None:
@@ -37,6 +41,7 @@ class Fused(nn.Module):
         self.backbone = self.encoder.build(self.dtype)
         self.head = Head(self.width, self.dtype)
         self.novelty = Novelty()
+        self.outlines = Outlines(self.dtype) if self.has_outlines else None
 
     def __call__(
         self, closeups: UInt8[Array, "batch side side 3"], thumbnails: UInt8[Array, "batch _h _w 3"]
@@ -48,9 +53,15 @@ class Fused(nn.Module):
 
     def count(self, closeups: UInt8[Array, "batch side side 3"]) -> Outputs:
         chex.assert_axis_dimension(closeups, 2, closeups.shape[1])
-        stages = self.backbone(closeups, whole_mask(closeups))
-        stages = {level: x for level, x in stages.items() if level > 1}
-        return self.head(stages) | self.novelty(stages)
+        pixels = closeups
+        if self.enlargement:
+            shape = len(pixels), *[pixels.shape[1] * 2**self.enlargement] * 2, 3
+            pixels = jax.image.resize(pixels.astype(float), shape, "linear").round().astype("uint8")
+        stages = self.backbone(pixels, whole_mask(pixels))
+        stages = {n - self.enlargement: x for n, x in stages.items() if n - self.enlargement > 1}
+        outputs, finest = self.head(stages)
+        outputs |= self.outlines(finest, closeups) if self.outlines else {}
+        return outputs | self.novelty(stages)
 
 
 class Finder(nn.Module):
@@ -81,7 +92,8 @@ class Head(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, stages: Pyramid) -> Outputs:
+    def __call__(self, stages: Pyramid) -> tuple[Outputs, FeatureMap]:
+        """Also the decoder's finest features."""
         pyramid = Decoder(self.width, self.dtype, name="decoder")(stages)
         output = functools.partial(nn.Conv, kernel_size=(1, 1), kernel_init=nn.initializers.zeros)
         densities = {}
@@ -116,7 +128,39 @@ class Head(nn.Module):
             "log_variances": log_variances,
             "heatmap": heatmap,
             "heatmap_logits": logits,
+        }, pyramid[2]
+
+
+class Outlines(nn.Module):
+    """Which pixels are the plant's, and which leaf each belongs to.
+
+    Each pixel has an embedding and each place that a dot may lie on a key. A pixel belongs to the
+    dot with the nearest key, so any dots get outlines: the network's own, or a user's.
+    """
+
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(
+        self, features: FeatureMap, closeups: UInt8[Array, "batch side side 3"]
+    ) -> Outputs:
+        conv = functools.partial(Conv, dtype=self.dtype)
+        output = functools.partial(Conv, kernel_size=(1, 1), kernel_init=nn.initializers.zeros)
+        coarse = nn.relu(conv(48, (3, 3), name="coarse")(features))
+        x = pixel_shuffle(conv(4 * 16, (1, 1), name="enlarged")(coarse), 2)
+        x = nn.relu(x + conv(16, (4, 4), 2, name="edges")(normalise(closeups)))
+        x = nn.relu(x + conv(16, (3, 3), name="fine")(x))
+        return {
+            "foreground": pixel_shuffle(2 * output(4, name="foreground")(x), 2)[..., 0] - 1,
+            "embeddings": _placed(2 * output(_EMBEDDING, name="embeddings")(x), HEATMAP_STRIDE),
+            "keys": _placed(2 * output(_EMBEDDING, name="keys")(coarse), KEY_STRIDE),
         }
+
+
+def _placed(offsets: FeatureMap, stride: int) -> FeatureMap:
+    """Two channels start from the cell's own place, so that at first the nearest dot wins."""
+    places = (jnp.moveaxis(jnp.indices(offsets.shape[1:3]), 0, -1) + 0.5) * stride / _EMBEDDING_UNIT
+    return offsets + jnp.pad(places, [(0, 0), (0, 0), (0, _EMBEDDING - 2)])[None]
 
 
 class Novelty(nn.Module):

@@ -17,21 +17,28 @@ from leafjax.data.geometry import (
     plant_around,
     resize,
 )
-from leafjax.io.arrays import OUTSIDE, Image
+from leafjax.io.arrays import OUTSIDE, Image, Points
 from leafjax.iteration import in_chunks
 from leafjax.models import flags
 from leafjax.models.counter import FoundPlant
-from leafjax.models.inference import Steps, batch_size, run_together
+from leafjax.models.inference import Steps, apply_in_batches, batch_size, run_together
 from leafjax.models.peaks import at, find_peaks
-from leafjax.models.prediction import Heatmap, Prediction
-from leafjax.models.rosette.closeups import CloseUpConfig, closeup_of, from_closeup, view_of
+from leafjax.models.prediction import NO_LEAVES, Heatmap, Outlines, Prediction
+from leafjax.models.rosette.closeups import (
+    CloseUpConfig,
+    closeup_of,
+    from_closeup,
+    plant_of_dots,
+    view_of,
+)
 from leafjax.models.rosette.module import FINDER_STRIDE, HEATMAP_STRIDE, Fused
+from leafjax.models.rosette.outlines import MAPS, leaf_outlines
 from leafjax.models.rosette.thresholds import Thresholds
 from leafjax.nn.backbones import Variables
 
 T = TypeVar("T")
 
-_WANTED = ("plant_logits", "log_radius", "count", "deviation", "heatmap", "novelty")
+_WANTED = ("plant_logits", "log_radius", "count", "deviation", "heatmap", "novelty", *MAPS)
 _MOST_RIVALS_CHECKED = 3
 _TRAY_THUMBNAIL_SIDES = (192, 448, 1024)
 """The finder knows radii of about 3 to 60 pixels, so seedlings and grown plants need their own."""
@@ -45,6 +52,15 @@ class Detection(NamedTuple):
     score: float
 
 
+class _Look(NamedTuple):
+    """What a close-up of such a place shows."""
+
+    circle: Circle
+    score: float
+    prediction: Prediction
+    maps: dict[str, np.ndarray]
+
+
 @dataclasses.dataclass(frozen=True)
 class Search:
     module: Fused
@@ -55,10 +71,17 @@ class Search:
 
     def count_photos(self, images: Sequence[Image]) -> list[Prediction]:
         """The leaves of the plant that each photo is of."""
-        return list(map(self._decided, self._run(map(self._count_photo, images))))
+        return self._run(map(self._count_photo, images))
 
-    def main_plants(self, images: Sequence[Image]) -> list[Circle]:
-        return [ranked[0].circle for ranked in self._run(map(self._ranked, images))]
+    def outlines_of(self, image: Image, points: Points) -> Outlines | None:
+        if not self.module.has_outlines:
+            return None
+        plant = plant_of_dots(points, image.shape) or Circle(0, 0, 1)
+        closeups = [closeup_of(image, plant, self.closeup)]
+        (maps,) = apply_in_batches(
+            self.module, self.variables, closeups, wanted=_WANTED, method="count"
+        )
+        return leaf_outlines(maps, plant, self.closeup, points, image.shape)
 
     def all_plants(self, image: Image, most: int) -> list[FoundPlant]:
         longest, limits, seen = max(image.shape), self.thresholds, []
@@ -74,7 +97,7 @@ class Search:
                 kept.append(Detection(new, score))
         plants = in_chunks(self._run, (self._count(image, d) for d in kept[:most]), batch_size())
         sure = (plant for plant in plants if _evidence(plant) >= limits.strong_evidence)
-        return [plant._replace(prediction=plant.prediction.without_maps()) for plant in sure]
+        return [self._settled(plant, image, keeps_heatmap=False) for plant in sure]
 
     def overlooked(
         self, image: Image, boxes: Sequence[Sequence[float]], known: Sequence[FoundPlant]
@@ -88,16 +111,19 @@ class Search:
             if any(_distance(circle, other) < other.radius for other, *_ in known):
                 return []  # a neighbour's leaves
             plant = yield from self._count(image, Detection(circle, score))
-            return [plant] if _evidence(plant) >= self.thresholds.least_evidence else []
+            is_plant = _evidence(plant) >= self.thresholds.least_evidence
+            return [self._settled(plant, image, keeps_heatmap=False)] if is_plant else []
 
         return self._run(search(*box) for box in boxes)
 
     def of_pot(self, image: Image, plants: Sequence[FoundPlant]) -> Prediction:
         if not plants:
-            return self._decided(Prediction(0.0, np.zeros((0, 2)), np.zeros(0), deviation=0.0))
+            nothing = np.zeros((0, 2))
+            outlines = NO_LEAVES if self.module.has_outlines else None
+            return Prediction(0.0, nothing, np.zeros(0), deviation=0.0, outlines=outlines)
         main = max(plants, key=lambda each: each.score * each.circle.radius)
         has_rival = any(self.is_rival(p.circle, main.circle) for p in plants if p is not main)
-        return self._decided(self._flagged(main, image, has_rival=has_rival))
+        return self._flagged(main, image, has_rival=has_rival)
 
     def is_rival(self, other: Circle, main: Circle) -> bool:
         return other.radius > self.thresholds.least_rival_size * main.radius
@@ -111,13 +137,16 @@ class Search:
             main, *rivals = yield from self._ranked(image, zoom)
             plant = yield from self._count(image, main)
             if _evidence(plant) >= least:
+                found = self._settled(plant, image)
                 for rival in rivals[:_MOST_RIVALS_CHECKED]:
                     if _evidence((yield from self._look(image, rival))) >= limits.strong_evidence:
-                        return self._flagged(plant, image, has_rival=True)
-                return self._flagged(plant, image, has_rival=False)
-            looks.append(plant.prediction)
+                        return self._flagged(found, image, has_rival=True)
+                return self._flagged(found, image, has_rival=False)
+            looks.append(plant)
         # The interval reaches up to what the counter thought it saw.
-        return dataclasses.replace(looks[0], estimate=0.0, deviation=max(looks[0].estimate, 0.0))
+        seen = looks[0].prediction
+        nothing = dataclasses.replace(seen, estimate=0.0, deviation=max(seen.estimate, 0.0))
+        return self._settled(looks[0]._replace(prediction=nothing), image).prediction
 
     def _detect(self, image: Image, side: int) -> Steps[list[Detection]]:
         """What may be a plant in a thumbnail with this side, surest first."""
@@ -147,18 +176,18 @@ class Search:
         others = (each for each in seen if each is not main and each.score > limits.likely_plant)
         return [main, *(each for each in others if self.is_rival(each.circle, main.circle))]
 
-    def _count(self, image: Image, seen: Detection) -> Steps[FoundPlant]:
+    def _count(self, image: Image, seen: Detection) -> Steps[_Look]:
         """The place need only be roughly right."""
-        plant = circle, score, made = yield from self._look(image, seen)
+        plant = circle, score, made, _ = yield from self._look(image, seen)
         if made.count <= 2 or made.points is None or not (own := plant_around(made.points)):
             return plant
         off_centre = _distance(own, circle) / own.radius
         if max(off_centre, abs(math.log(own.radius / circle.radius))) < self.thresholds.worst_aim:
             return plant
         again = yield from self._look(image, Detection(own, score))
-        return plant._replace(prediction=again.prediction)
+        return again._replace(circle=circle)
 
-    def _look(self, image: Image, seen: Detection) -> Steps[FoundPlant]:
+    def _look(self, image: Image, seen: Detection) -> Steps[_Look]:
         outputs = yield "count", closeup_of(image, seen.circle, self.closeup)
         peaks, scores = find_peaks(outputs["heatmap"])
         peaks = from_closeup(peaks * HEATMAP_STRIDE, seen.circle.affine(), self.closeup)
@@ -172,24 +201,31 @@ class Search:
             plant=seen.circle,
             heatmap=Heatmap(outputs["heatmap"].astype(np.float16), HEATMAP_STRIDE, view),
         )
-        return FoundPlant(*seen, made)
+        return _Look(*seen, made, outputs)
 
     def _flagged(self, plant: FoundPlant, image: Image, *, has_rival: bool) -> Prediction:
         """With the flags that the plant's place in the photo calls for."""
         circle, _, made = plant
-        assert made.points is not None
+        assert made.peaks is not None
         centre = circle.centre[None]
-        tips = centre + self.thresholds.leaf_tip * (made.points - centre)
+        tips = centre + self.thresholds.leaf_tip * (made.peaks[: made.count] - centre)
         heart = centre + self.thresholds.heart * circle.radius * np.array([[-1], [1]])
         marks = np.concatenate([tips, heart])
         is_cut_off = len(tips) and ((marks < 0) | (marks > [image.shape[1::-1]])).any()
         reasons = {flags.SEVERAL: has_rival, flags.CUT_OFF: is_cut_off}
         return made.flagged(*filter(reasons.get, reasons))
 
-    def _decided(self, made: Prediction) -> Prediction:
-        made = made.without_peaks_below(self.thresholds.least_peak)
-        is_novel = made.novelty > (self.thresholds.novelty_limit or math.inf)
-        return made.flagged(flags.UNFAMILIAR) if is_novel else made
+    def _settled(self, look: _Look, image: Image, *, keeps_heatmap: bool = True) -> FoundPlant:
+        """With its leaves chosen among the peaks, and outlined."""
+        made = look.prediction.without_peaks_below(self.thresholds.least_peak)
+        if made.novelty > (self.thresholds.novelty_limit or math.inf):
+            made = made.flagged(flags.UNFAMILIAR)
+        made = made if keeps_heatmap else made.without_maps()
+        if self.module.has_outlines:
+            assert made.plant is not None and made.points is not None
+            outlines = leaf_outlines(look.maps, made.plant, self.closeup, made.points, image.shape)
+            made = dataclasses.replace(made, outlines=outlines)
+        return FoundPlant(look.circle, look.score, made)
 
 
 def _thumbnail(image: Image, side: int) -> tuple[Image, Affine]:
@@ -206,7 +242,7 @@ def _distance(a: Circle, b: Circle) -> float:
     return math.dist(a[:2], b[:2])
 
 
-def _evidence(plant: FoundPlant) -> float:
+def _evidence(plant: _Look) -> float:
     """Moss or a label may fool the finder or give a leaf or two, but seldom both."""
     made = plant.prediction
     assert made.scores is not None

@@ -5,6 +5,7 @@ import chex
 import cv2
 import numpy as np
 import pytest
+from leafjax.models.rosette.backgrounds import plant_mask
 from scipy import ndimage
 
 from leafjax.data.augment import AugmentConfig
@@ -12,7 +13,6 @@ from leafjax.data.dataset import Sample, check_samples
 from leafjax.data.geometry import Circle, plant_around
 from leafjax.data.pipeline import GENERATED, training_batches
 from leafjax.io.images import encode_png
-from leafjax.models.rosette.backgrounds import plant_mask
 from leafjax.models.rosette.closeups import CloseUpConfig, from_closeup, to_closeup
 from leafjax.models.rosette.counter import FusedCounter
 from leafjax.models.rosette.examples import CloseUps
