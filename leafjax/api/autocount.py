@@ -17,6 +17,7 @@ from leafjax.io.files import PathLike, as_json
 from leafjax.io.geo.ground import require_geo, with_square_pixels
 from leafjax.io.photos import Photo, Source, find_photos
 from leafjax.iteration import in_threads
+from leafjax.jobs.measuring import Measuring
 from leafjax.jobs.output import METRICS_FILE, Output, counting_into
 from leafjax.jobs.photo_counts import count_photos
 from leafjax.models.autocount.colour_classes import SMALLEST_SIDE
@@ -88,7 +89,7 @@ def autocount(
             counter = counter.override({"examples": (np.array(examples) * factors).tolist()})
         model, views = _fit(output, [functools.partial(_square, each) for each in usable], counter)
         output.begin(model, _NAME)
-        count_photos(output, model)
+        count_photos(output, model, Measuring())
         if (metrics := _metrics(output.rows, known)) is not None:
             output.stage(METRICS_FILE, as_json(metrics))
         chart = None if folder is None else size_chart([row.prediction for row in output.rows])

@@ -8,7 +8,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.files import PathLike
 from leafjax.report.growth_page import GROWTH_FILES, photo_links, write_growth
 from leafjax.results.output_folder import open_output
-from leafjax.results.rows import CountRow, as_table
+from leafjax.results.rows import CountRow, as_tables
 from leafjax.series.analysis import Growth
 from leafjax.series.dates import DateOrder
 from leafjax.series.observations import read_series
@@ -40,8 +40,10 @@ def growth(
     file = file / "counts.csv" if file and file.is_dir() else file
     photos = None if images is None else Path(images)
     factors = [group_by] if isinstance(group_by, str) else group_by
+    table, measured = ([], []) if file else as_tables(counts)
     series = read_series(
-        file or as_table(counts),
+        file or table,
+        measured,
         metadata=None if metadata is None else Path(metadata),
         pattern=pattern,
         images=photos,

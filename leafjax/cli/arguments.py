@@ -45,6 +45,10 @@ def _plots(add: Add) -> None:
     add("--plots", type=Path, metavar="FILE", help="an orthomosaic's plots: GeoJSON, .shp or .gpkg")
 
 
+def _resolution(add: Add) -> None:
+    add("--resolution", type=float, metavar="MM", help="the photos' millimetres to a pixel")
+
+
 def _labels(add: Add) -> None:
     add("--images", type=Path, metavar="DIR", help="the photos, if they lie elsewhere")
     add("--class", dest="only_class", metavar="NAME", help="keep only this class")
@@ -68,6 +72,9 @@ def _count(add: Add) -> None:
         help="count each pot of a tray; optionally its rows x columns, or a table of regions",
     )
     _plots(add)
+    add("--masks", action="store_true", help="write each photo's leaves as an image of labels")
+    _resolution(add)
+    add("--min-leaf", type=float, metavar="MM", help="count only leaves of this length or more")
     add("--scale", type=float, metavar="F", help="2 if objects are half the size the model knows")
     add("--shard", type=shard, metavar="I/N", help="count part I of N; a run without it joins them")
 
@@ -104,7 +111,7 @@ def _train(add: Add) -> None:
     add("--steps", type=int, metavar="N", help="in place of --minutes, for a repeatable result")
     _labels(add)
     add("--kind", choices=["plant", "field"], help="one rosette a photo, or many objects")
-    add("--resolution", type=float, metavar="MM", help="the photos' ground size of a pixel")
+    _resolution(add)
     _weights(add)
 
 

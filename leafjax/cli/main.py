@@ -24,6 +24,12 @@ _WHAT_NEXT = (
     "and train a model on them with leafjax train."
 )
 _SCORES = {"mae": "MAE", "rmse": "RMSE", "dic": "bias", "r2": "R2", "f1": "point F1"}
+_MASK_SCORES = {"sbd": "SBD {:.2f}", "fbd": "FBD {:.2f}", "area_error": "area off by {:.1%}"}
+_UNITS = {
+    ("mm",): "in millimetres",
+    ("px",): "in pixels; --resolution MM gives millimetres",
+    ("mm", "px"): "in millimetres where a photo states its resolution, and otherwise in pixels",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -78,6 +84,8 @@ def _evaluate(out: Path, **arguments: Any) -> None:
 def _sum_up_scores(metrics: Mapping[str, Any], image: str, out: Path) -> None:
     number, guessing = metrics["n"], metrics["guessing_the_mean"]["mae"]
     print(f"On {number} {image}{'s' * (number != 1)}: {_scores(metrics)}.")
+    if known := [text.format(metrics[key]) for key, text in _MASK_SCORES.items() if key in metrics]:
+        print(f"Against their masks: {', '.join(known)}.")
     verdict = ", so the model does no better on these" if metrics["mae"] >= guessing else ""
     if guessing:  # a lone photo is its own mean
         print(f"Always guessing the mean gives an MAE of {guessing:.2f}{verdict}.")
@@ -133,9 +141,13 @@ def _line(row: "CountRow") -> str:
 
 
 def _sum_up(rows: Sequence["CountRow"], out: Path) -> None:
+    from leafjax.results.rows import units_of
+
     unit = "plots" if rows[0].plot else "pots" if any(row.row for row in rows) else "photos"
     print(f"Counted {sum(row.count is not None for row in rows)} of {len(rows)} {unit}.")
     _list_flags(flag for row in rows for flag in row.flags)
+    if units := tuple(units_of(rows)):
+        print(f"The sizes are in {out / 'traits.csv'}, {_UNITS[units]}.")
     print(f"The counts are in {out / 'counts.csv'}; open {out / 'report.html'} to check them.")
 
 

@@ -46,13 +46,12 @@ def read_instances(path: Path) -> Labels:
 
 def encode_labels(labels: Labels, shape: tuple[int, ...]) -> tuple[str, bytes]:
     """The suffix and content of a file at the photo's size: PNG, or TIFF if 16 bits are too few."""
-    dtype, suffix, kind = (
-        (np.uint16, "png", "PNG") if labels.max() < 2**16 else (np.int32, "tif", "TIFF")
-    )
+    dtype = np.uint16 if labels.max() < 2**16 else np.int32
     full = cv2.resize(labels.astype(dtype), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    file = io.BytesIO()
-    PIL.Image.fromarray(full).save(file, kind, compress_level=1)
-    return suffix, file.getvalue()
+    if dtype is np.uint16:
+        return "png", cv2.imencode(".png", full)[1].tobytes()
+    PIL.Image.fromarray(full).save(file := io.BytesIO(), "TIFF")
+    return "tif", file.getvalue()
 
 
 def read_marks(path: Path) -> Bool[np.ndarray, "height width"]:

@@ -16,7 +16,7 @@ import pydantic
 from leafjax.io.files import unescaped
 
 RUN_FILE = "run.json"
-COUNTS, POINTS = "counts.csv", "points.csv"
+COUNTS, POINTS, TRAITS = "counts.csv", "points.csv", "traits.csv"
 _VALUES = {COUNTS: ("count",), POINTS: ("x", "y")}
 
 Checksums = dict[str, int]

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import write_whole
 from leafjax.io.photos import MASKS_FOLDER, PICTURES_FOLDER, Photo, digest_of
-from leafjax.io.run_record import COUNTS, POINTS, record_of
+from leafjax.io.run_record import COUNTS, POINTS, TRAITS, record_of
 from leafjax.iteration import in_threads
+from leafjax.jobs.measuring import Mask
 from leafjax.models.counter import Model
 from leafjax.models.folder import describe, digest
 from leafjax.report.counts_page import Card, counts_page
@@ -24,7 +25,9 @@ T = TypeVar("T")
 METRICS_FILE = "metrics.json"
 GEOJSON_FILE = "points.geojson"
 _REPORT_FILE = "report.html"
-_NAMES = (COUNTS, POINTS, _REPORT_FILE, METRICS_FILE, GEOJSON_FILE, PICTURES_FOLDER, MASKS_FOLDER)
+_TABLES = (COUNTS, POINTS, TRAITS, METRICS_FILE, GEOJSON_FILE)
+_NAMES = (*_TABLES, _REPORT_FILE, PICTURES_FOLDER, MASKS_FOLDER)
+_MEDIA_TYPES = {"jpg": "jpeg", "svg": "svg+xml"}
 _MOST_BYTES_IN_THE_PAGE = 20_000_000
 
 
@@ -45,6 +48,7 @@ class Output:
         self._bytes_in_page = 0
         self._run: dict[str, Any] = {}
         self._journal: Journal | None = None
+        self._is_outlined = False
 
     @property
     def rows(self) -> list[CountRow]:
@@ -53,6 +57,7 @@ class Output:
     def begin(self, model: Model, name: str, **settings: Any) -> None:
         if self.folder is None:
             return
+        self._is_outlined = model.counter.gives_outlines
         identity = {"sha256": digest(model), **describe(model)}
         self._run = settings | {"model": {"name": name, **identity}}
         context = VERSION, identity, settings
@@ -72,20 +77,26 @@ class Output:
             self._journal.close()
 
     def add(self, row: CountRow, picture: Picture | None) -> None:
-        if picture and (source := self.source_of(picture.jpeg, str(len(self._cards)))):
-            self._cards.append(Card(row, source, picture.box, picture.outline))
+        name = str(len(self._cards))
+        if picture and (source := self.source_of(picture.jpeg, name)):
+            drawing = self.source_of(picture.drawing, name, "svg")
+            self._cards.append(Card(row, source, picture.box, picture.outline, drawing))
         else:
             self._cards.append(Card(row))
 
-    def source_of(self, jpeg: bytes, name: str) -> str | None:
+    def add_mask(self, photo: str, mask: Mask | None) -> None:
+        if mask:
+            self.stage(f"{MASKS_FOLDER}/{photo}.{mask[0]}", mask[1])
+
+    def source_of(self, picture: bytes | None, name: str, suffix: str = "jpg") -> str | None:
         """The report's address for a picture: in the page, or beside it once the page is full."""
-        if self.folder is None or self._part:
+        if picture is None or self.folder is None or self._part:
             return None
-        self._bytes_in_page += len(jpeg)
+        self._bytes_in_page += len(picture)
         if self._bytes_in_page <= _MOST_BYTES_IN_THE_PAGE:
-            return data_address(jpeg, "jpeg")
-        source = f"{PICTURES_FOLDER}/{name}.jpg"
-        self.stage(source, jpeg)
+            return data_address(picture, _MEDIA_TYPES[suffix])
+        source = f"{PICTURES_FOLDER}/{name}.{suffix}"
+        self.stage(source, picture)
         return source
 
     def stage(self, name: str, content: bytes | str) -> None:
@@ -96,9 +107,12 @@ class Output:
         """`facts` go to run.json and `sections` to the report."""
         if self.folder is None or self._part:
             return
-        run = {"version": VERSION, "tray": None, "plots": None, **facts, **self._run}
+        unset = dict.fromkeys(("tray", "plots", "resolution", "min_leaf"))
+        run = {"version": VERSION, **unset, **facts, **self._run}
         place = ("row", "col") if run["tray"] else ("plot",) if run["plots"] else ()
-        write_tables(self.folder.staging, self.rows, place, fields=fields)
+        write_tables(
+            self.folder.staging, self.rows, place, fields=fields, outlined=self._is_outlined
+        )
         self.stage(_REPORT_FILE, counts_page(self._cards, run=run, fields=fields, **sections))
         self.close()  # Windows deletes no file that is open
         self.folder.publish(run | {"predicted": record_of(self.folder.staging)})

@@ -3,23 +3,22 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
 from leafjax.errors import LeafjaxError
-from leafjax.io.arrays import Image
 from leafjax.io.masks import encode_labels
-from leafjax.io.photos import MASKS_FOLDER
 from leafjax.iteration import in_chunks
+from leafjax.jobs.measuring import Counted, Measuring
 from leafjax.jobs.output import Output
 from leafjax.models import flags
 from leafjax.models.counter import Model
 from leafjax.models.inference import batch_size
 from leafjax.models.predict import Decoded, decode, predict_decoded, within_memory
 from leafjax.models.prediction import Prediction
-from leafjax.report.pictures import Picture, picture
+from leafjax.report.pictures import picture
 from leafjax.results.rows import CountRow
 
 log = logging.getLogger(__name__)
@@ -27,39 +26,42 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Counted(NamedTuple):
-    """All that the results need of a photo or pot, so that it is not opened again."""
-
-    prediction: Prediction
-    picture: Picture | None = None
-    mask: tuple[str, bytes] | None = None
-    """A file's suffix and content."""
-
-
-def count_photos(output: Output, model: Model, *, zoom: float | None = None) -> None:
-    def finished(image: Image, made: Prediction) -> Counted:
+def count_photos(
+    output: Output, model: Model, measuring: Measuring, *, zoom: float | None = None
+) -> None:
+    def finished(photo: Decoded, made: Prediction) -> Counted:
+        image, measured = photo.image, measuring.measure(*photo, made)
         if output.folder is None:
-            return Counted(made.without_maps())
-        return Counted(
-            made.without_maps(),
-            picture(image, made.points, made.flags, field=model.counter.counts_fields),
-            None if made.labels is None else encode_labels(made.labels, image.shape),
+            return measured.counted()
+        made, labels = measured.prediction, made.labels
+        if measuring.masks and made.outlines and not made.withheld:
+            labels = made.outlines.in_photo(image.shape)
+        shown = picture(
+            image,
+            made.points,
+            made.flags,
+            field=model.counter.counts_fields,
+            outlines=made.outlines,
+            leaves=measured.leaves,
+        )
+        return measured.counted(
+            shown, None if labels is None else encode_labels(labels, image.shape)
         )
 
     def work(batch: Mapping[str, Decoded]) -> Iterator[Counted]:
-        predictions = predict_decoded(model, list(batch.values()), zoom)
-        return map(finished, (photo.image for photo in batch.values()), predictions)
+        photos = [Decoded(image, measuring.ground(stated)) for image, stated in batch.values()]
+        return map(finished, photos, predict_decoded(model, photos, zoom))
 
-    needs_ground = zoom is None and bool(model.counter.ground_resolution)
+    is_scaled = zoom is not None or measuring.resolution is not None
+    needs_ground = not is_scaled and bool(model.counter.ground_resolution)
     for name, outcome in each_photo(
         output, output.digests, Counted, work, batch_size(), needs_ground
     ):
         if isinstance(outcome, CountRow):
             output.add(outcome, None)
             continue
-        output.add(CountRow(name, outcome.prediction), outcome.picture)
-        if outcome.mask:
-            output.stage(f"{MASKS_FOLDER}/{name}.{outcome.mask[0]}", outcome.mask[1])
+        output.add(outcome.row(name), outcome.picture)
+        output.add_mask(name, outcome.mask)
 
 
 def each_photo(

@@ -16,7 +16,12 @@ def render(template: str, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["dots"] = _dots
+    templates.filters["size"] = _size
     return templates.get_template(template).render(**values)
+
+
+def _size(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _dots(points: Points | None) -> str:

@@ -1,19 +1,22 @@
 """The small picture of each photo in the report."""
 
 import base64
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from leafjax.data.geometry import plant_around, rescale
+from leafjax.data.geometry import Circle, plant_around, rescale
 from leafjax.io.arrays import Image, Points
 from leafjax.layouts.trays.regions import Region
 from leafjax.models import flags
+from leafjax.models.prediction import Outlines
+from leafjax.report.leaf_drawings import leaf_drawing
+from leafjax.results.traits import Leaf
 
 _SIDE, _FIELD_SIDE = 384, 1100
-_MARGIN = 1.15
+_MARGIN, _LEAST_RADIUS = 1.15, 16
 _NEED_THE_WHOLE_PHOTO = {flags.SEVERAL, flags.UNFAMILIAR, flags.CUT_OFF}
 
 
@@ -23,6 +26,8 @@ class Picture(NamedTuple):
     """The part of the photo that it shows: left, top, width and height."""
     outline: str | None = None
     """An SVG path to draw over it."""
+    drawing: bytes | None = None
+    """An SVG picture of the leaves' outlines, to lay over it."""
 
 
 def picture(
@@ -32,6 +37,8 @@ def picture(
     *,
     field: bool,
     pot: Region | None = None,
+    outlines: Outlines | None = None,
+    leaves: Sequence[Leaf] = (),
 ) -> Picture:
     """Zoomed to the plant, or a whole `field`."""
     size = np.array(image.shape[1::-1])
@@ -40,13 +47,18 @@ def picture(
         start = np.clip([pot.x, pot.y], 0, size - 1).astype(int)
         stop = np.clip([pot.x + pot.width, pot.y + pot.height], start + 1, size).astype(int)
     plant = None if points is None or field else plant_around(points)
+    if outlines and outlines.labels.size:
+        down, across = (side / 2 for side in outlines.labels.shape)
+        # No closer than the points call for, so that a leaf which the outlines miss still shows.
+        radius = max(across, down, plant.radius if plant else _LEAST_RADIUS)
+        plant = Circle(outlines.left + across, outlines.top + down, radius)
     if plant is not None and _NEED_THE_WHOLE_PHOTO.isdisjoint(raised):
         side = np.minimum(round(2 * _MARGIN * plant.radius), size)
         start = np.clip(plant.centre - side / 2, 0, size - side).astype(int)
         stop = start + side
     shown = shrunk(image[start[1] : stop[1], start[0] : stop[0]], _FIELD_SIDE if field else _SIDE)
-    (left, top), (width, height) = start.tolist(), (stop - start).tolist()
-    return Picture(jpeg(shown), (left, top, width, height))
+    box = (*start.tolist(), *(stop - start).tolist())
+    return Picture(jpeg(shown), box, drawing=leaf_drawing(leaves, box))
 
 
 def shrunk(image: Image, side: int) -> Image:

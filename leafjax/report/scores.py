@@ -19,6 +19,7 @@ from leafjax.report.pictures import data_address, picture
 _POINT_FILES = ("centres.csv", "precision_recall.csv", "precision_recall.png")
 SCORE_FILES = ("metrics.json", "predictions.csv", "examples.png", "report.html", *_POINT_FILES)
 _WORST_SHOWN = 24
+_MASK_COLUMNS = {"sbd": ("SBD", ".3f"), "fbd": ("FBD", ".3f"), "area_error": ("Area error", ".1%")}
 
 
 def write_scores(out: Path, evaluation: Evaluation, *, is_validation: bool = False) -> None:
@@ -70,6 +71,7 @@ def scores_table(rows: Mapping[str, Mapping[str, Any]]) -> str:
         spread = scores[f"{name}_sd"]
         return f"{scores[name]:.2f}" + ("" if spread is None else f" ({spread:.2f})")
 
+    masks = {key: own for key, own in _MASK_COLUMNS.items() if any(key in s for s in rows.values())}
     cells = [
         [
             label,
@@ -79,8 +81,13 @@ def scores_table(rows: Mapping[str, Mapping[str, Any]]) -> str:
             f"{scores['agreement']:.0%}",
             with_spread(scores, "mse"),
             *("" if scores.get(name) is None else f"{scores[name]:.3f}" for name in ("r2", "ap")),
+            *(
+                format(scores[key], form) if key in scores else ""
+                for key, (_, form) in masks.items()
+            ),
         ]
         for label, scores in rows.items()
     ]
     header = ["", "Images", "DiC", "Abs. DiC", "Agreement", "MSE", "R2", "AP"]
+    header += [name for name, _ in masks.values()]
     return tabulate(cells, header, "github", disable_numparse=True)

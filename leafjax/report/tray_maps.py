@@ -31,6 +31,8 @@ class TrayMap(NamedTuple):
     pots: list[DrawnPot]
     lettering: float
     doubts: list[str]
+    drawing: str | None = None
+    """The address of the leaves' outlines."""
 
 
 def tray_picture(image: Image) -> bytes:

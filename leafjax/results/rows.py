@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Points
 from leafjax.io.files import write_csv
-from leafjax.io.run_record import COUNTS, POINTS
+from leafjax.io.run_record import COUNTS, POINTS, TRAITS
 from leafjax.io.tables import Row, column_name
 from leafjax.models.prediction import Prediction
+from leafjax.results.traits import LeafSizes, Traits
 
 _COLUMNS = ("image", "count", "low", "high", "detected", "flag")
 _PLOT_COLUMNS = ("area_m2", "per_m2")
@@ -34,13 +35,17 @@ class CountRow:
     """The plot's own, from its file."""
     error: str | None = None
     """Why the photo could not be read or counted."""
+    traits: Traits | None = None
+    """Of the whole plant, if the model outlines leaves."""
+    sizes: LeafSizes | None = dataclasses.field(default=None, repr=False)
 
     low = property(lambda self: self.prediction.low, doc="With `high`, the 90% interval.")
     high = property(lambda self: self.prediction.high)
     flags = property(lambda self: self.prediction.flags)
     points = property(lambda self: self.prediction.points)
     scores = property(lambda self: self.prediction.point_scores)
-    areas = property(lambda self: self.prediction.areas)
+    areas = property(lambda self: self.sizes.areas if self.sizes else self.prediction.areas)
+    lengths = property(lambda self: self.sizes.lengths if self.sizes else None)
 
     @property
     def count(self) -> int | None:
@@ -72,21 +77,33 @@ class CountRow:
 
 
 def write_tables(
-    out: Path, rows: Sequence[CountRow], place: Sequence[str], *, fields: bool
+    out: Path, rows: Sequence[CountRow], place: Sequence[str], *, fields: bool, outlined: bool
 ) -> None:
     """`place` names the columns that tell a photo's rows apart."""
     write_csv(out / COUNTS, _count_rows(rows, _columns(place)))
-    write_csv(out / POINTS, _point_rows(rows, place, fields=fields))
+    write_csv(out / POINTS, _point_rows(rows, place, fields=fields, outlined=outlined))
+    if outlined:
+        write_csv(out / TRAITS, _trait_rows(rows, place))
 
 
-def as_table(rows: object) -> list[Row]:
-    """Rows of `count` as if they had been written to counts.csv and read again."""
+def as_tables(rows: object) -> tuple[list[Row], list[Row]]:
+    """Rows of `count` as if they had been written to counts.csv and traits.csv and read again."""
     if not isinstance(rows, Sequence) or not all(isinstance(row, CountRow) for row in rows):
         raise LeafjaxError("Expected a table of counts, or the rows that leafjax.count returns.")
     if not rows:
-        return []
+        return [], []
     place = ("row", "col") if any(row.row for row in rows) else ("plot",) if rows[0].plot else ()
-    names, *lines = _count_rows(rows, _columns(place))
+    traits = _as_read(_trait_rows(rows, place)) if any(row.traits for row in rows) else []
+    return _as_read(_count_rows(rows, _columns(place))), traits
+
+
+def units_of(rows: Iterable[CountRow]) -> list[str]:
+    """Of their traits. There are two if only some of the photos state a resolution."""
+    return sorted({row.traits.unit for row in rows if row.traits})
+
+
+def _as_read(table: Iterable[Sequence[object]]) -> list[Row]:
+    names, *lines = table
     headers = {column_name(str(name)): str(name) for name in names}
     texts = (["" if cell is None else str(cell) for cell in line] for line in lines)
     return [Row(own[0], dict(zip(headers, own, strict=True)), ".", headers) for own in texts]
@@ -109,21 +126,31 @@ def _count_rows(rows: Sequence[CountRow], columns: Sequence[str]) -> Iterator[Se
         yield *(getattr(row, name) for name in columns), *(row.attributes or {}).values()
 
 
+def _trait_rows(rows: Sequence[CountRow], place: Sequence[str]) -> Iterator[Sequence[object]]:
+    keys, unknown = ("image", *place), [None] * len(Traits._fields)
+    yield *keys, *Traits._fields
+    for row in rows:
+        yield *(getattr(row, name) for name in keys), *(row.traits or unknown)
+
+
 def _point_rows(
-    rows: Sequence[CountRow], place: Sequence[str], *, fields: bool
+    rows: Sequence[CountRow], place: Sequence[str], *, fields: bool, outlined: bool
 ) -> Iterator[Sequence[object]]:
-    areas = ["area"] if any(row.areas is not None for row in rows) else []
+    areas = ["area"] if any(row.prediction.areas is not None for row in rows) else []
     has_pairs = fields and any(row.objects is not None for row in rows)
-    yield "image", "x", "y", "score", *areas, *place, *(["objects"] if has_pairs else [])
+    sizes = ["area", "length", "unit"] if outlined else []
+    yield "image", "x", "y", "score", *areas, *place, *(["objects"] if has_pairs else []), *sizes
     for row in rows:
         if row.points is None or row.scores is None:
             continue
         columns = [*row.points.round(2).T.tolist(), row.scores.astype(float).round(3).tolist()]
-        if row.areas is not None:
-            columns.append(row.areas.round(1).tolist())
+        if row.prediction.areas is not None:
+            columns.append(row.prediction.areas.round(1).tolist())
         columns += [[getattr(row, name)] * len(row.points) for name in place]
         if has_pairs and row.objects is not None:
             columns.append(row.objects.tolist())
+        if outlined and row.sizes and row.traits:
+            columns += [*(each.tolist() for each in row.sizes), [row.traits.unit] * len(row.points)]
         yield from ((row.image, *values) for values in zip(*columns, strict=True))
 
 

@@ -15,6 +15,7 @@ import PIL.ExifTags
 import PIL.Image
 
 from leafjax.errors import LeafjaxError, listed, raise_if_any
+from leafjax.io.run_record import TRAITS
 from leafjax.io.tables import NO_VALUE, Row, column_name, read_table
 from leafjax.iteration import grouped
 from leafjax.models import flags
@@ -88,6 +89,7 @@ class Series(NamedTuple):
 
 def read_series(
     counts: Path | Sequence[Row],
+    measured: Sequence[Row],
     *,
     metadata: Path | None,
     pattern: str | None,
@@ -97,12 +99,15 @@ def read_series(
     group_by: Sequence[str],
     sown: str | None,
 ) -> Series:
-    """The metadata overrules the pattern, and that the counts' own columns."""
+    """The metadata overrules the pattern, and that the counts' own columns.
+
+    `measured` is the table of traits, unless the counts are in a file, which has it beside it.
+    """
     file = counts if isinstance(counts, Path) else None
     rows = read_table(counts, ["image", "count"]) if isinstance(counts, Path) else list(counts)
     if not any(map(_has_count, rows)):
         raise LeafjaxError(f"{file or 'The table'} has no rows with a count.")
-    rows, traits = with_traits(rows, file and file.parent, trait)
+    rows, traits = with_traits(rows, file.parent / TRAITS if file else measured, trait)
     factors = list(dict.fromkeys(map(column_name, group_by)))
     headers = rows[0].headers
     for row in rows:  # a line may end early

@@ -1,5 +1,6 @@
 """What is followed over time: the count, or another column of the results."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,8 @@ from leafjax.errors import LeafjaxError, listed
 from leafjax.io.tables import Row, column_name, read_table
 from leafjax.series.identity import position
 
-TRAITS_FILE = "traits.csv"
+log = logging.getLogger(__name__)
+
 _KEYS = ("image", "row", "col", "plot")
 _CELL = "trait_{}"
 """No table's column has an underscore."""
@@ -43,15 +45,21 @@ COUNT = Trait("count")
 
 
 def with_traits(
-    rows: Sequence[Row], beside: Path | None, wanted: str
+    rows: Sequence[Row], source: Path | Sequence[Row], wanted: str
 ) -> tuple[list[Row], list[Trait]]:
     """The wanted trait first, then the count and the area. Each row gains its values."""
-    file = beside and beside / TRAITS_FILE
-    table = read_table(file, ["image"]) if file and file.is_file() else []
+    if isinstance(source, Path):
+        file, table = str(source), read_table(source, ["image"]) if source.is_file() else []
+    else:
+        file, table = "The table of traits", list(source)
+    if table and set(map(_key, table)).isdisjoint(map(_key, rows)):
+        fault = f"No row of {file} has the image and place of a count"
+        if column_name(wanted) not in rows[0].headers:
+            raise LeafjaxError(f"{fault}.")
+        log.warning("%s, so it is not used", fault)
+        table = []
     measured = dict(table[0].headers) if table else {}
     headers, by_key = dict(rows[0].headers) | measured, {_key(line): line for line in table}
-    if table and by_key.keys().isdisjoint(map(_key, rows)):
-        raise LeafjaxError(f"No row of {file} has the image and place of a count.")
     if other := next((line for line in table if by_key[_key(line)].cells != line.cells), None):
         raise LeafjaxError(f"{other.where}: its image and place come again, with other values.")
     if (key := column_name(wanted)) not in headers or key in _KEYS:
@@ -68,7 +76,10 @@ def with_traits(
         cells = {_CELL.format(k): repr(v) for k, v in values.items() if v is not None}
         return row.with_cells(cells, row.where) if cells else row
 
-    traits = [COUNT if each == "count" else Trait(headers[each], unit) for each in keys]
+    traits = [
+        COUNT if each == "count" else Trait(headers[each], "" if each in rows[0].headers else unit)
+        for each in keys
+    ]
     return list(map(with_values, rows)), traits
 
 

@@ -43,7 +43,7 @@ def test_the_command_writes_what_python_returns(exit_status, table, photos, tmp_
     run = json.loads((tmp_path / "out/run.json").read_text())
     assert (run["model"]["name"], len(run["model"]["sha256"])) == ("rosette", 64)
     assert "cotyledons" in (tmp_path / "out/report.html").read_text()
-    assert len(list((tmp_path / "out").iterdir())) == 4
+    assert len(list((tmp_path / "out").iterdir())) == 5
 
 
 def test_every_encoding_of_a_picture_gives_its_count_and_points(tmp_path):
@@ -93,7 +93,7 @@ def test_file_names_stay_text(table, photos, tmp_path):
     sources = [
         attributes["src"] for tag, attributes in tags(tmp_path / "out/report.html") if tag == "img"
     ]
-    assert [source[:15] for source in sources] == ["data:image/jpeg"] * 2
+    assert [source[:15] for source in sources] == ["data:image/jpeg", "data:image/svg+"] * 2
 
 
 def test_a_large_report_inside_the_input_is_not_counted_next_time(photos, monkeypatch):
@@ -103,7 +103,8 @@ def test_a_large_report_inside_the_input_is_not_counted_next_time(photos, monkey
     sources = [
         attributes["src"] for tag, attributes in tags(photos / "out/report.html") if tag == "img"
     ]
-    assert [PIL.Image.open(photos / "out" / source).format for source in sources] == ["JPEG"] * 2
+    assert [PIL.Image.open(photos / "out" / each).format for each in sources[::2]] == ["JPEG"] * 2
+    assert [(photos / "out" / each).read_text()[:4] for each in sources[1::2]] == ["<svg"] * 2
 
 
 def test_a_users_own_table_is_not_overwritten(exit_status, photos, capsys):

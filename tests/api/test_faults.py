@@ -17,7 +17,7 @@ import leafjax
 from leafjax.jobs import photo_counts
 from leafjax.results.output_folder import open_output
 
-RESULTS = ("counts.csv", "points.csv", "report.html")
+RESULTS = ("counts.csv", "points.csv", "traits.csv", "report.html")
 
 
 def results(folder):
