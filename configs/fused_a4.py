@@ -27,24 +27,28 @@ def get_config(variant: str = "") -> Experiment:
         ),
         train=TrainConfig(
             start="generated",  # has seen no real photo, so scores on public data stay fair
-            steps=4000,
+            steps=1500,
             batch_size=32,
+            workers=2,
             optimizer="muon",
-            learning_rate=5e-4,
+            learning_rate=7e-4,
             backbone_rate_share=0.4,
-            warmup_steps=100,
+            warmup_steps=50,
             decay=True,
             gradient_clip=50.0,
-            validate_every=1000,
-            augment=AugmentConfig(rotation=math.pi, zoom=0.2, quarter_turns=True, camera=0.5),
+            validate_every=750,
+            augment=AugmentConfig(
+                rotation=math.pi, zoom=0.2, quarter_turns=True, camera=0.5, generated_share=0.1
+            ),
         ),
         data=DataConfig(path="data/lcc/training", sets=("A4",)),
-        split=SplitConfig(by="plant", validation_share=0.2),
+        split=SplitConfig(by="plant", validation_share=0.14),
     )
     cpu = {
         "model.backbone.frozen_level": 1,
         "train.steps": 700,
         "train.batch_size": 8,
+        "train.workers": 0,
         "train.learning_rate": 1e-3,
         "train.warmup_steps": 30,
         "train.validate_every": 350,

@@ -48,7 +48,7 @@ def load_sam() -> transformers.Sam2Model:
 def leaf_masks(sam: transformers.Sam2Model, image: Image, dots: Points) -> Labels:
     """The leaf of the nth dot has the label n."""
     if (plant := plant_around(dots)) is None:
-        return np.full(image.shape[:2], UNLABELLED if len(dots) else 0)
+        return np.zeros(image.shape[:2], np.uint16)
     zoom = SIDE / 2 / _MARGIN / plant.radius
     affine = affine_between(plant.centre, np.full(2, SIDE / 2), zoom * np.eye(2))
     crop = warp(image, affine, (SIDE, SIDE), border="edge")
@@ -109,8 +109,6 @@ def _one_leaf(logits: np.ndarray, dots: Points, own: int) -> np.ndarray | None:
 
 def _with_petioles(blades: Labels, crop: Image, dots: Points) -> Labels:
     """What has the blades' colour and lies between a blade and the centre is its petiole."""
-    if not blades.any():
-        return np.full_like(blades, UNLABELLED)
     stalks, seeds = np.zeros(blades.shape, np.uint8), blades.copy()
     centre = [SIDE // 2] * 2
     for number, dot in enumerate(dots.astype(int).tolist(), 1):
@@ -142,7 +140,8 @@ def main(data: str, out: str) -> None:
     for sample in tqdm.tqdm([each for each in read_samples(data) if each.points is not None]):
         if not (file := Path(out, sample.name).with_suffix(".png")).exists():
             labels = leaf_masks(sam, read_image(sample.file), sample.dots)
-            write_whole(file, encode_labels(labels, labels.shape)[1])
+            if np.isin(labels, (0, UNLABELLED), invert=True).any():
+                write_whole(file, encode_labels(labels, labels.shape)[1])
 
 
 if __name__ == "__main__":

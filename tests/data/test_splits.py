@@ -86,3 +86,10 @@ def test_a_photo_is_known_when_renamed_or_reduced_but_not_by_its_name_alone():
     assert known.original_of(fingerprint("renamed.png", image))
     assert known.original_of(fingerprint("plant1.jpg", reduced))
     assert not known.original_of(fingerprint("A2/plant1_rgb.png", other))
+
+
+def test_only_the_named_sets_validate():
+    photos = dataset(16, set_name=lambda number: "ab"[number % 2])
+    split = make_split(photos, SplitConfig(validation_sets=("B",)), None)
+    assert [sample.set_name for sample in split.validation] == ["b", "b"]
+    assert len(split.train) == 14

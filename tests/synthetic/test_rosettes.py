@@ -9,12 +9,14 @@ from leafjax.synthetic.rosettes import generate_rosette, generate_scene
 
 
 @pytest.mark.parametrize("index", range(5))
-def test_rosettes_are_seeded_and_their_centres_exact(index):
+def test_rosettes_are_seeded_and_each_leaf_has_its_dot(index):
     image, labels, points = generate_rosette(index)
     np.testing.assert_array_equal(image, generate_rosette(index).image)
     assert not np.array_equal(image, generate_rosette(index, seed=1).image)
     centres = ndimage.center_of_mass(labels > 0, labels, np.unique(labels)[1:])
-    np.testing.assert_allclose(points, np.flip(centres, axis=1) + 0.5)
+    # A dot is the middle of the blade, and the petiole draws the leaf's own middle inwards.
+    gaps = np.linalg.norm(points - np.flip(centres, axis=1) - 0.5, axis=1)
+    assert np.median(gaps / np.sqrt(np.bincount(labels.ravel())[1:])) < 0.2
 
 
 @pytest.mark.parametrize("habit", HABITS)
@@ -24,7 +26,8 @@ def test_every_species_shows_most_of_its_leaves_and_stays_in_its_sprite(habit):
         rng = np.random.default_rng(seed)
         leaves = grow(rng, HABITS[habit])
         sprite = paint(rng, leaves, 160)
-        assert sprite.opacity[sprite.labels > 0].all()
+        np.testing.assert_array_equal(sprite.opacity > 0, sprite.labels > 0)
+        np.testing.assert_array_equal(sprite.blades, sprite.labels * (sprite.blades > 0))
         assert sprite.opacity[1:-1, 1:-1].sum() > 0.99 * sprite.opacity.sum()
         grown, counted = grown + len(leaves.angle), counted + int(sprite.labels.max())
     assert 0.7 * grown < counted <= grown
@@ -44,4 +47,5 @@ def test_a_stored_scene_is_drawn_once_and_is_the_same_after(monkeypatch):
     monkeypatch.setattr(pool, "generate_scene", None)
     again = pool.stored_scene(7)
     np.testing.assert_array_equal(first.image, again.image)
+    np.testing.assert_array_equal(first.labels, again.labels)
     np.testing.assert_array_equal(first.points, again.points)

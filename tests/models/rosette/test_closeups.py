@@ -2,10 +2,8 @@ import itertools
 import math
 
 import chex
-import cv2
 import numpy as np
 import pytest
-from leafjax.models.rosette.backgrounds import plant_mask
 from scipy import ndimage
 
 from leafjax.data.augment import AugmentConfig
@@ -13,11 +11,13 @@ from leafjax.data.dataset import Sample, check_samples
 from leafjax.data.geometry import Circle, plant_around
 from leafjax.data.pipeline import GENERATED, training_batches
 from leafjax.io.images import encode_png
+from leafjax.io.masks import encode_labels
 from leafjax.models.rosette.closeups import CloseUpConfig, from_closeup, to_closeup
 from leafjax.models.rosette.counter import FusedCounter
 from leafjax.models.rosette.examples import CloseUps
+from leafjax.models.rosette.losses import UNKNOWN
 
-CONFIG = CloseUpConfig(side=100, magnification=2)
+CONFIG = CloseUpConfig(side=100, magnification=2, reach=1.25)
 TURNING = AugmentConfig(rotation=math.pi, zoom=0.2, quarter_turns=True)
 SPOTS = np.array([[0, 0], [30, 4], [-22, 25], [-9, -31]]) + 0.5
 
@@ -31,6 +31,10 @@ def spotted(shape, middle, scale=1):
     return image, points
 
 
+def mask_of(image):
+    return encode_labels(ndimage.label(image[..., 1])[0], image.shape)[1]
+
+
 def nearest_spot_distances(image, points):
     green = image[..., 1] > image[..., 0].astype(int) + 100
     labels, number = ndimage.label(green)
@@ -39,9 +43,9 @@ def nearest_spot_distances(image, points):
 
 
 def test_the_warp_by_hand():
-    affine = Circle(200, 100, 40).affine()
+    affine = Circle(200, 100, 32).affine()
     seen = np.array([[50.0, 50], [100, 50], [50, 75]])
-    # Half-way out, the stretch is 0.5 + 0.5 * 0.5, which gives 0.375 radii.
+    # Half-way out, the stretch is 0.5 + 0.5 * 0.5, which gives 0.375 of the reach.
     photo = [[200, 100], [240, 100], [200, 115]]
     np.testing.assert_allclose(from_closeup(seen, affine, CONFIG), photo)
     np.testing.assert_allclose(to_closeup(np.array(photo, float), affine, CONFIG), seen)
@@ -75,7 +79,7 @@ def test_dots_follow_their_pixels_into_the_closeup_and_the_thumbnail(shape, midd
         example = make(0, np.random.default_rng(seed))
         assert len(example.points) == example.objects == 4
         assert nearest_spot_distances(example.image, example.points[:4]).max() < 1.2
-        overview = example.extras
+        overview = example.extras.overview
         assert overview.present.sum() == 1
         assert nearest_spot_distances(overview.images, overview.plants[:1, :2])[0] < 1.5
 
@@ -86,25 +90,31 @@ def test_a_count_without_dots_uses_the_located_plant_and_teaches_the_finder_noth
     still = AugmentConfig(warped_share=0, zoom=0, flips=False)
     example = CloseUps([sample], FusedCounter(), still)(0, np.random.default_rng(0))
     assert example.points is None
-    assert not example.extras.known
+    assert not example.extras.overview.known
+    assert (example.extras.leaves[90:100, 90:100] == UNKNOWN).all()
     assert nearest_spot_distances(example.image, np.array([[96.0, 96]]))[0] < 0.5
 
 
-def test_the_mask_keeps_the_dotted_plant_and_not_the_moss():
-    image = np.full((100, 100, 3), (70, 50, 40), np.uint8)
-    for centre in [(40, 50), (60, 50), (10, 10)]:
-        cv2.circle(image, centre, 8, (60, 140, 40), -1)
-    points = np.array([[40.0, 50], [60, 50]])
-    mask = plant_mask(image, points, Circle(50, 50, 20))
-    assert [mask[50, 40], mask[50, 60], mask[10, 10], mask[80, 80]] == [255, 255, 0, 0]
-    grey = np.full_like(image, 90)
-    assert plant_mask(grey, points, Circle(50, 50, 20)) is None
+@pytest.mark.parametrize("pasted", [0, 1])
+def test_each_dot_lies_on_its_own_leaf_also_when_the_leaves_are_rearranged(pasted):
+    image, points = spotted((400, 400), (200, 200), 3)
+    photos = check_samples([Sample("a", encode_png(image), "set", 4, points, mask_of(image))])
+    changes = {"transplanted_share": pasted, "copy_paste_share": pasted}
+    make = CloseUps(photos, FusedCounter(), TURNING.override(changes))
+    examples = [make(0, np.random.default_rng(seed)) for seed in range(12)]
+    for example in examples:
+        leaves, numbers = example.extras.leaves, list(range(1, example.objects + 1))
+        assert leaves[*example.points.astype(int).T[::-1]].tolist() == numbers
+        assert np.unique(leaves).tolist() == [0, *numbers]
+        assert example.image[leaves > 0, 1].mean() > 170
+    assert (len({example.objects for example in examples}) > 2) == bool(pasted)
 
 
 def test_worker_processes_give_the_same_mixed_stream():
     image, points = spotted((100, 100), (50, 50))
-    photos = check_samples([Sample("a", encode_png(image), "set", 4, points)])
+    photos = check_samples([Sample("a", encode_png(image), "set", 4, points, mask_of(image))])
     mix = {"generated_share": 0.5, "generated_scenes": 3, "transplanted_share": 0.5, "camera": 1}
+    mix |= {"copy_paste_share": 0.5, "lamp_share": 0.5}
 
     def take(workers):
         stream = training_batches(

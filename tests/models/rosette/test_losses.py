@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 
 from leafjax.data.batch import Batch
-from leafjax.models.rosette.losses import Overview, finder_losses, leaf_losses
+from leafjax.models.rosette.losses import (
+    ANY_LEAF,
+    UNKNOWN,
+    Extras,
+    Overview,
+    finder_losses,
+    leaf_losses,
+    outline_losses,
+)
 
 LOG_2 = math.log(2)
 
@@ -81,3 +89,19 @@ def test_the_finder():
     np.testing.assert_allclose(
         loss(20.0) - loss(exact), [4 * 2 * LOG_2 / math.sqrt(2), 0], rtol=1e-3
     )
+
+
+def test_the_outlines():
+    # 4 cells of the first leaf and 1 of the second. A quarter of the pixels are unknown.
+    leaves = np.zeros((1, 8, 8), np.int8)
+    leaves[0, :4, :4], leaves[0, :2, 4:6], leaves[0, 4:6], leaves[0, 6:] = 1, 2, ANY_LEAF, UNKNOWN
+    points, present = jnp.array([[[1.0, 1], [5, 1], [1, 5]]]), jnp.array([[True, True, False]])
+    batch = Batch(None, None, None, points, present, None, Extras(None, leaves))
+    # Every cell is at the first dot's key, and 1 from the second's.
+    keys = jnp.zeros((1, 2, 2, 1)).at[0, 0, 1].set(1.0)
+    maps = {"foreground": jnp.zeros((1, 8, 8)), "embeddings": jnp.zeros((1, 4, 4, 1)), "keys": keys}
+    losses = outline_losses(maps, batch)
+    assert losses["foreground"][0] == pytest.approx(40 * 0.75 * LOG_2)
+    right, wrong = math.log(1 + 1 / math.e), math.log(1 + math.e)
+    expected = (4 * right / math.sqrt(5) + wrong / math.sqrt(2)) / (2 + 1 + 1)
+    assert losses["leaves"][0] == pytest.approx(6 * expected)
