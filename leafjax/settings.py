@@ -4,13 +4,11 @@ import copy
 import importlib.metadata
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import pydantic
 
 from leafjax.errors import LeafjaxError, raise_if_any
-
-Named = TypeVar("Named", bound="Settings")
 
 
 class Settings(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -46,7 +44,7 @@ def explain(error: pydantic.ValidationError) -> list[str]:
     return [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
 
 
-class Registry(Generic[Named]):
+class Registry[Named: "Settings"]:
     """Another package adds a class with `register`, or with an entry point in `leafjax.KINDs`."""
 
     def __init__(self, kind: str, built_in: Mapping[str, str]) -> None:

@@ -7,7 +7,7 @@ project=${1:-$(dirname "$0")/../pyproject.toml}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-pythons=(3.11 3.12 3.13 3.14)
+python=$(cat "$(dirname "$0")/../.python-version")
 windows=x86_64-pc-windows-msvc
 folder='C:\Users\firstname.lastname\OneDrive - University of Somewhere\Documents\leafjax\.venv\Lib\site-packages'
 limit=259  # 260 with the closing null
@@ -19,24 +19,20 @@ install() {
         --python-platform "$1" --python-version "$2" --target "$scratch/$1-$2" "${@:3}"
 }
 
-for python in "${pythons[@]}"; do
-    for platform in $windows aarch64-apple-darwin; do
-        echo "Resolving for Python $python on $platform"
-        # Like pip, this takes the newest versions, whether or not they have wheels.
-        "$uv" pip compile "$project" --extra geo --python-platform "$platform" \
-            --python-version "$python" --output-file "$scratch/$platform-$python.txt" >/dev/null
-        install "$platform" "$python" --dry-run
-    done
+for platform in $windows aarch64-apple-darwin; do
+    echo "Resolving for Python $python on $platform"
+    # Like pip, this takes the newest versions, whether or not they have wheels.
+    "$uv" pip compile "$project" --extra geo --python-platform "$platform" \
+        --python-version "$python" --output-file "$scratch/$platform-$python.txt" >/dev/null
+    install "$platform" "$python" --dry-run
 done
 
-for python in "${pythons[0]}" "${pythons[-1]}"; do
-    install $windows "$python"
-    longest=$(
-        cd "$scratch/$windows-$python"
-        find . -type f | sed -E 's#^\./##; s#([^/]*)\.py$#__pycache__/\1.cpython-311.pyc#' |
-            awk 'length > length(longest) { longest = $0 } END { print longest }'
-    )
-    length=$((${#folder} + 1 + ${#longest}))
-    echo "Longest path for Python $python on Windows: $length of $limit characters, $longest"
-    ((length <= limit))
-done
+install $windows "$python"
+longest=$(
+    cd "$scratch/$windows-$python"
+    find . -type f | sed -E 's#^\./##; s#([^/]*)\.py$#__pycache__/\1.cpython-314.pyc#' |
+        awk 'length > length(longest) { longest = $0 } END { print longest }'
+)
+length=$((${#folder} + 1 + ${#longest}))
+echo "Longest path on Windows: $length of $limit characters, $longest"
+((length <= limit))

@@ -1,7 +1,7 @@
 """Training examples, a cache for their photos, and the one place that pads them into batches."""
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
@@ -10,8 +10,6 @@ from jaxtyping import Array, Bool, Float, Int, UInt8
 from leafjax.data.dataset import Dataset
 from leafjax.data.geometry import Shape, pad
 from leafjax.io.arrays import Image, Points
-
-T = TypeVar("T")
 
 _MOST_BYTES = 750_000_000
 
@@ -71,7 +69,7 @@ def pad_rows(rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     return filled, np.arange(length) < len(rows)
 
 
-class Cache(Generic[T]):
+class Cache[T]:
     """Keeps results until they fill a budget. With shuffled epochs, evicting would gain nothing.
 
     Unlike `functools.lru_cache`, it can be sent to a worker process.

@@ -14,17 +14,14 @@ import threading
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import resource_tracker
-from typing import TypeVar
 
 import cv2
 import grain
 
-T = TypeVar("T")
-
 _BATCHES_AHEAD = 8
 
 
-def prefetched(
+def prefetched[T](
     batches: grain.MapDataset[T], *, workers: int, threads: int
 ) -> Generator[T, None, None]:
     """The batches in order, made ahead in processes, or else in threads. Close it to end them."""
@@ -46,7 +43,7 @@ def prefetched(
         yield from stream
 
 
-def _start_workers(stream: grain.DatasetIterator[T], workers: int) -> list[T]:
+def _start_workers[T](stream: grain.DatasetIterator[T], workers: int) -> list[T]:
     """A batch from each. They inherit this thread's blocked signals, so are safe from the start."""
     resource_tracker.ensure_running()  # starting it later would unblock both
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import write_whole
@@ -19,8 +19,6 @@ from leafjax.results.journal import WHOLE, Journal
 from leafjax.results.output_folder import VERSION, OutputFolder, open_output
 from leafjax.results.rows import CountRow, write_tables
 from leafjax.results.sources import claim_sources
-
-T = TypeVar("T")
 
 METRICS_FILE = "metrics.json"
 GEOJSON_FILE = "points.geojson"
@@ -63,11 +61,11 @@ class Output:
         context = VERSION, identity, settings
         self._journal = Journal(self.folder.work, self._part or WHOLE, context)
 
-    def recall(self, kind: type[T], digest: bytes) -> T | None:
+    def recall[T](self, kind: type[T], digest: bytes) -> T | None:
         """What an earlier run gave for the input with this digest."""
         return self._journal.get(kind, digest) if self._journal and digest else None
 
-    def keep(self, digest: bytes, value: T) -> T:
+    def keep[T](self, digest: bytes, value: T) -> T:
         if self._journal and digest:
             self._journal.put(digest, value)
         return value

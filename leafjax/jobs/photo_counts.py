@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -22,8 +22,6 @@ from leafjax.report.pictures import picture
 from leafjax.results.rows import CountRow
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 def count_photos(
@@ -64,7 +62,7 @@ def count_photos(
         output.add_mask(name, outcome.mask)
 
 
-def each_photo(
+def each_photo[T](
     output: Output,
     digests: Mapping[str, bytes],
     kind: type[T],

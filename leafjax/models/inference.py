@@ -1,7 +1,8 @@
 """Running a network on many images, in as few calls and compilations as suit the device."""
 
+import itertools
 from collections.abc import Generator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -9,13 +10,12 @@ import numpy as np
 from jaxtyping import Array
 
 from leafjax.io.arrays import Image
-from leafjax.iteration import chunks, grouped
+from leafjax.iteration import grouped
 from leafjax.models.counter import Outputs
 from leafjax.nn.backbones import Variables
 from leafjax.nn.convolution import WITH_EIGEN
 
-T = TypeVar("T")
-Steps = Generator[tuple[str, Image], dict[str, np.ndarray], T]
+type Steps[T] = Generator[tuple[str, Image], dict[str, np.ndarray], T]
 """Work on one image that needs a network several times. It yields a method's name and an input,
 and is sent that method's outputs. So it reads as one image's work, and still runs in batches."""
 
@@ -66,7 +66,7 @@ def apply_in_batches(
     """
     by_shape, results = grouped((image.shape, index) for index, image in enumerate(images)), {}
     for (height, width, _), indices in by_shape.items():
-        for batch in chunks(indices, batch_size(height * width)):
+        for batch in itertools.batched(indices, batch_size(height * width)):
             filled = np.resize(batch, 2 ** (len(batch) - 1).bit_length())
             inputs = (np.stack([column[index] for index in filled]) for column in (images, *others))
             outputs = jax.device_get(_COMPILED[eigen](module, method, wanted, variables, *inputs))
@@ -75,7 +75,7 @@ def apply_in_batches(
     return [results[index] for index in range(len(images))]
 
 
-def run_together(
+def run_together[T](
     module: nn.Module, variables: Variables, tasks: Sequence[Steps[T]], wanted: tuple[str, ...]
 ) -> list[T]:
     """What each task returns. They take their steps in rounds."""

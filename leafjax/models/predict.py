@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -21,7 +21,6 @@ from leafjax.models.counter import Model
 from leafjax.models.inference import batch_size
 from leafjax.models.prediction import Prediction
 
-Item = TypeVar("Item")
 ImageSource = Image | Path | str | bytes
 
 _MOST_PIXELS_HELD = 50_000_000
@@ -70,7 +69,9 @@ def predict_decoded(
     return predictions
 
 
-def within_memory(items: Iterable[tuple[Item, Decoded]]) -> Iterator[list[tuple[Item, Decoded]]]:
+def within_memory[Item](
+    items: Iterable[tuple[Item, Decoded]],
+) -> Iterator[list[tuple[Item, Decoded]]]:
     """Lazily decoded photos, in as few lists as the memory allows."""
     held: list[tuple[Item, Decoded]] = []
     for item in items:
@@ -81,7 +82,7 @@ def within_memory(items: Iterable[tuple[Item, Decoded]]) -> Iterator[list[tuple[
     yield from filter(None, [held])
 
 
-def _predict_all(
+def _predict_all[Item](
     model: Model, items: Iterable[Item], read: Callable[[Item], Decoded]
 ) -> Iterator[Prediction]:
     def work(chunk: list[Item]) -> Iterator[Prediction]:

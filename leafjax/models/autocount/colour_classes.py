@@ -10,7 +10,6 @@ import numpy as np
 
 from leafjax.data.geometry import rescale
 from leafjax.io.arrays import Image
-from leafjax.iteration import chunks
 from leafjax.models.autocount.colour_probe import Probe, fit_probe, organ_mask, respond
 from leafjax.models.autocount.mask_search import Mask
 from leafjax.models.autocount.prediction import working_scale
@@ -119,7 +118,8 @@ def train(sample: TileSample, seed: int) -> Variables:
         return next(tiles)[top : top + side, left : left + side]
 
     windows = (window() for _ in range(_BATCHES * _WINDOWS))
-    batches = [superpixel_batch(each, _SEGMENTS) for each in chunks(windows, _WINDOWS)]
+    groups = itertools.batched(windows, _WINDOWS)
+    batches = [superpixel_batch([*each], _SEGMENTS) for each in groups]
     return self_train(itertools.cycle(batches), seed, least_share=_LEAST_SHARE)
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,8 +35,6 @@ from leafjax.models.rosette.module import FINDER_STRIDE, HEATMAP_STRIDE, Fused
 from leafjax.models.rosette.outlines import MAPS, leaf_outlines
 from leafjax.models.rosette.thresholds import Thresholds
 from leafjax.nn.backbones import Variables
-
-T = TypeVar("T")
 
 _WANTED = ("plant_logits", "log_radius", "count", "deviation", "heatmap", "novelty", *MAPS)
 _MOST_RIVALS_CHECKED = 3
@@ -128,7 +126,7 @@ class Search:
     def is_rival(self, other: Circle, main: Circle) -> bool:
         return other.radius > self.thresholds.least_rival_size * main.radius
 
-    def _run(self, tasks: Iterable[Steps[T]]) -> list[T]:
+    def _run[T](self, tasks: Iterable[Steps[T]]) -> list[T]:
         return run_together(self.module, self.variables, list(tasks), _WANTED)
 
     def _count_photo(self, image: Image) -> Steps[Prediction]:
