@@ -1,10 +1,13 @@
+from . import ops as ops
 from .api.autocount import autocount as autocount
 from .api.convert import convert as convert
 from .api.count import count as count
 from .api.evaluate import evaluate as evaluate
 from .api.growth import growth as growth
+from .api.networks import network as network
 from .api.train import train as train
 from .errors import LeafjaxError as LeafjaxError
 from .models.folder import load_model as load_model
 from .models.predict import predict as predict
 from .synthetic.rosettes import write_rosettes as write_rosettes
+from .version import __version__ as __version__

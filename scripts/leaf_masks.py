@@ -129,7 +129,7 @@ def _has_colour_of(inside: np.ndarray, crop: Image) -> np.ndarray:
 
     def histogram(where: np.ndarray) -> np.ndarray:
         counts = np.bincount(cells[where], minlength=32**3).reshape(32, 32, 32)
-        return skimage.filters.gaussian(counts / max(counts.sum(), 1), 1).ravel()
+        return skimage.filters.gaussian(counts / max(int(counts.sum()), 1), 1).ravel()
 
     cells = (crop // 8).astype(int) @ [32**2, 32, 1]
     return (_PLANT_ODDS * histogram(inside) > histogram(~inside))[cells]

@@ -30,13 +30,14 @@ from leafjax.models.features import chosen_backbone
 from leafjax.models.folder import MODEL_FOLDER, load_model, save_model
 from leafjax.models.predict import decode
 from leafjax.report.class_previews import preview_source, size_chart
+from leafjax.report.notebook import Counts
 from leafjax.results.rows import CountRow
 
 _NAME = "AutoCount"
 
 
 class AutoCounted(NamedTuple):
-    rows: list[CountRow]
+    rows: Counts
     model: Model
     """Counts further images, through `leafjax.count`."""
     metrics: dict[str, Any] | None
@@ -95,7 +96,7 @@ def autocount(
         chart = None if folder is None else size_chart([row.prediction for row in output.rows])
         sections = {"classes": views, "size_chart": chart, "metrics": metrics}
         output.finish({"photos": len(photos)}, fields=True, **sections)
-    return AutoCounted(output.rows, model, metrics)
+    return AutoCounted(Counts(output.rows, photos, fields=True), model, metrics)
 
 
 def _in_plots(
@@ -112,7 +113,7 @@ def _in_plots(
         counter = counter.override({"examples": examples, "resolution": mosaic.raster.resolution})
         model, views = _fit(output, [image.copy for image in images], counter)
         count_plots(output, mosaic, model, _NAME, zoom=None, classes=views, size_chart=None)
-    return AutoCounted(output.rows, model, None)
+    return AutoCounted(Counts(output.rows), model, None)
 
 
 def _fit(

@@ -10,14 +10,14 @@ from pathlib import Path
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import PathLike, without_folders
 from leafjax.io.geo.ground import read_ground, require_geo
-from leafjax.io.photos import Photo, Source, find_photos
+from leafjax.io.photos import Photo, Source, each_source, find_photos
 from leafjax.jobs.measuring import Measuring
 from leafjax.jobs.output import counting_into
 from leafjax.jobs.photo_counts import count_photos
 from leafjax.layouts.trays.regions import read_layout
 from leafjax.models.counter import Counter, LabelFree, Model
 from leafjax.models.folder import DEFAULT_MODEL, load_model
-from leafjax.results.rows import CountRow
+from leafjax.report.notebook import Counts
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,8 @@ def count(
     min_leaf: float | None = None,
     scale: float | None = None,
     shard: tuple[int, int] | None = None,
-) -> list[CountRow]:
-    """Count the organs in files, folders and RGB arrays: one row for each photo, in order.
+) -> Counts:
+    """Count the organs in files, folders, arrays and PIL images: one row for each photo, in order.
 
     With `out`, write counts.csv, points.csv, report.html and run.json there. A model that outlines
     leaves adds traits.csv, and each row's `traits`. A file that cannot be read gets a flagged row
@@ -52,7 +52,9 @@ def count(
     `scale` enlarges the images for a field model: 2 if their objects are half the size it knows.
     `shard`, (I, N), counts every Nth photo from the Ith; the same call without it joins the parts.
     """
-    photos = find_photos(images)
+    if not (sources := list(each_source(images))) and out is None:
+        return Counts()
+    photos = find_photos(sources)
     loaded = model if isinstance(model, Model) else load_model(model)
     name = "given in Python" if isinstance(model, Model) else without_folders(os.fspath(model))
     layout = None if tray is False else read_layout(tray)
@@ -88,7 +90,7 @@ def count(
             counting_into(folder, photos) as output,
         ):
             count_plots(output, mosaic, loaded, name, zoom=scale)
-        return output.rows
+        return Counts(output.rows)
     with counting_into(folder, photos, part=part) as output:
         output.begin(
             loaded, name, tray=layout and layout._asdict(), scale=scale, **measuring._asdict()
@@ -101,7 +103,7 @@ def count(
 
             trays = count_trays(output, loaded, search, layout, measuring)
         output.finish({"photos": len(photos)}, fields=is_field, trays=trays)
-    return output.rows
+    return Counts(output.rows, photos, fields=is_field)
 
 
 def _check_measuring(

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from leafjax.version import __version__
+
 Add = Callable[..., object]
 
 
@@ -11,6 +13,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="leafjax", description="Count plant organs in images.", allow_abbrev=False
     )
+    top.add_argument("--version", action="version", version=f"leafjax {__version__}")
     commands = top.add_subparsers(
         title="commands", metavar="COMMAND", dest="command", required=True
     )

@@ -78,7 +78,7 @@ def read_image(file: Path | bytes) -> Image:
     """Upright 8-bit RGB. A stack is refused, for it is not one photo."""
     with reading(file) as stream:
         decoded = _decode(stream)
-        return as_8_bit_rgb(decoded) if isinstance(decoded, Values) else _from_pillow(decoded)
+        return as_8_bit_rgb(decoded) if isinstance(decoded, Values) else from_pillow(decoded)
 
 
 def page_labels(path: Path) -> list[str]:
@@ -95,7 +95,7 @@ def read_page(path: Path, index: int) -> Image:
         version = version_of(path)
         if not is_tiff(stream):
             animation, numbers = _animation(version)
-            return _from_pillow(_upright(animation.frame(numbers[index])))
+            return from_pillow(_upright(animation.frame(numbers[index])))
         values = _tiff_values(stream, _frames(version)[index])
         if values.colours.dtype == np.uint8:
             return as_8_bit_rgb(values)
@@ -184,7 +184,7 @@ def _upright(picture: PIL.Image.Image) -> PIL.Image.Image:
     return picture
 
 
-def _from_pillow(picture: PIL.Image.Image) -> Image:
+def from_pillow(picture: PIL.Image.Image) -> Image:
     if picture.has_transparency_data:
         picture = picture.convert("RGBA")
     elif not picture.mode.startswith(("RGB", "I", "F")):  # Pillow would clip deep grey to white

@@ -10,9 +10,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 
 from leafjax.errors import LeafjaxError, raise_if_any
 from leafjax.io import images
@@ -36,7 +38,7 @@ class Page:
 
 
 Photo = Path | Page | np.ndarray
-Source = str | os.PathLike[str] | np.ndarray
+Source = str | os.PathLike[str] | np.ndarray | PIL.Image.Image
 LeftOut = dict[str, list[Path]]
 """Files that may be photos and get no row, by the message that says why."""
 
@@ -69,10 +71,7 @@ def find_photos(sources: Source | Iterable[Source]) -> dict[str, Photo]:
 
     The pages of a stack are named stack.tif#1, stack.tif#2 and so on.
     """
-    alone = isinstance(sources, str | os.PathLike) or getattr(sources, "ndim", 4) < 4
-    given: list[Source] = [sources] if alone else list(sources)  # type: ignore[list-item, arg-type]
-    if strange := [s for s in given if not isinstance(s, str | os.PathLike | np.ndarray)]:
-        raise LeafjaxError(f"Expected files, folders or arrays, not {type(strange[0]).__name__}.")
+    given = list(map(plain_source, each_source(sources)))
     given = [match for source in given for match in _expanded(source)]
     # Not resolved, so that a link is named as the user sees it.
     items = [s if isinstance(s, np.ndarray) else Path(os.path.abspath(s)) for s in given]  # noqa: PTH100
@@ -98,7 +97,24 @@ def find_photos(sources: Source | Iterable[Source]) -> dict[str, Photo]:
     return photos
 
 
-def _expanded(source: Source) -> list[Source]:
+def each_source(sources: Any) -> Iterable[Any]:
+    """A batch has four axes."""
+    is_one = isinstance(sources, str | bytes) or getattr(sources, "ndim", 4) < 4
+    return [sources] if is_one or not isinstance(sources, Iterable) else sources
+
+
+def plain_source(source: object) -> str | os.PathLike[str] | np.ndarray:
+    """An image in memory becomes NumPy's."""
+    if isinstance(source, PIL.Image.Image):
+        return images.from_pillow(PIL.ImageOps.exif_transpose(source))
+    if hasattr(source, "__array__"):
+        return np.asarray(source)
+    if not isinstance(source, str | os.PathLike):
+        raise LeafjaxError(f"Expected files, folders or arrays, not {type(source).__name__}.")
+    return source
+
+
+def _expanded[T](source: T) -> list[T | str]:
     """Windows' shells leave *.jpg to the program."""
     if isinstance(source, str) and not os.path.lexists(source):
         return [*sorted(glob.glob(source))] or [source]  # noqa: PTH207

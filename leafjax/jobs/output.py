@@ -16,9 +16,10 @@ from leafjax.models.folder import describe, digest
 from leafjax.report.counts_page import Card, counts_page
 from leafjax.report.pictures import Picture, data_address
 from leafjax.results.journal import WHOLE, Journal
-from leafjax.results.output_folder import VERSION, OutputFolder, open_output
+from leafjax.results.output_folder import OutputFolder, open_output
 from leafjax.results.rows import CountRow, write_tables
 from leafjax.results.sources import claim_sources
+from leafjax.version import __version__
 
 METRICS_FILE = "metrics.json"
 GEOJSON_FILE = "points.geojson"
@@ -58,7 +59,7 @@ class Output:
         self._is_outlined = model.counter.gives_outlines
         identity = {"sha256": digest(model), **describe(model)}
         self._run = settings | {"model": {"name": name, **identity}}
-        context = VERSION, identity, settings
+        context = __version__, identity, settings
         self._journal = Journal(self.folder.work, self._part or WHOLE, context)
 
     def recall[T](self, kind: type[T], digest: bytes) -> T | None:
@@ -106,7 +107,7 @@ class Output:
         if self.folder is None or self._part:
             return
         unset = dict.fromkeys(("tray", "plots", "resolution", "min_leaf"))
-        run = {"version": VERSION, **unset, **facts, **self._run}
+        run = {"version": __version__, **unset, **facts, **self._run}
         place = ("row", "col") if run["tray"] else ("plot",) if run["plots"] else ()
         write_tables(
             self.folder.staging, self.rows, place, fields=fields, outlined=self._is_outlined

@@ -6,14 +6,14 @@ import flax.linen as nn
 import jax.numpy as jnp
 import optax
 from jax.typing import DTypeLike
-from jaxtyping import Array, Int, UInt8
+from jaxtyping import Array, UInt8
 from pydantic import PositiveInt
 
 from leafjax.data.batch import Batch
 from leafjax.models.counter import Outputs
 from leafjax.models.supervised import TYPICAL_COUNT, Losses
 from leafjax.models.whole_image import WholeImage
-from leafjax.nn.inputs import at_level, image_mask, masked_mean
+from leafjax.nn.inputs import Extents, at_level, image_mask, masked_mean
 
 
 class BaselineCounter(WholeImage, frozen=True):
@@ -33,7 +33,7 @@ class Baseline(nn.Module):
 
     @nn.compact
     def __call__(
-        self, images: UInt8[Array, "batch height width 3"], extents: Int[Array, "batch 2"]
+        self, images: UInt8[Array, "batch height width 3"], extents: Extents = None
     ) -> Outputs:
         mask = image_mask(extents, images.shape[1:3])
         stages = self.config.backbone.build(self.dtype, "backbone")(images, mask)

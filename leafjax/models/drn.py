@@ -8,7 +8,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float, Int, UInt8
+from jaxtyping import Array, Float, UInt8
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from leafjax.data.batch import Batch, Examples
@@ -21,7 +21,7 @@ from leafjax.models.supervised import Losses
 from leafjax.models.whole_image import WholeImage
 from leafjax.nn.backbones import Variables
 from leafjax.nn.fpn import FPN
-from leafjax.nn.inputs import at_level, image_mask, masked_mean
+from leafjax.nn.inputs import Extents, at_level, image_mask, masked_mean
 from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
 from leafjax.ops.losses import heatmap_loss
 from leafjax.settings import Settings
@@ -67,7 +67,7 @@ class DRNCounter(WholeImage, frozen=True):
     def needs_dots(self) -> bool:
         return True
 
-    def target(self, batch: Batch, shape: tuple[int, int], size: int) -> Array:
+    def target(self, batch: Batch, shape: tuple[int, ...], size: int) -> Array:
         draw = functools.partial(gaussian_heatmap, shape=shape, size=size)
         return jax.vmap(draw)(batch.points / self.heatmap_stride, batch.present)
 
@@ -103,7 +103,7 @@ class DRN(nn.Module):
 
     @nn.compact
     def __call__(
-        self, images: UInt8[Array, "batch height width 3"], extents: Int[Array, "batch 2"]
+        self, images: UInt8[Array, "batch height width 3"], extents: Extents = None
     ) -> Outputs:
         config = self.config
         mask = image_mask(extents, images.shape[1:3])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float, Int, UInt8
+from jaxtyping import Array, Float, UInt8
 from pydantic import Field, PositiveInt
 
 from leafjax.data.batch import Batch
@@ -13,7 +13,7 @@ from leafjax.models.counter import Outputs
 from leafjax.models.supervised import TYPICAL_COUNT, Losses
 from leafjax.models.whole_image import WholeImage
 from leafjax.nn.fpn import FPN
-from leafjax.nn.inputs import FeatureMap, Mask, at_level, image_mask, masked_mean
+from leafjax.nn.inputs import Extents, FeatureMap, Mask, at_level, image_mask, masked_mean
 from leafjax.ops.fusion import FUSIONS
 from leafjax.ops.losses import gaussian_nll
 
@@ -65,7 +65,7 @@ class MSR(nn.Module):
 
     @nn.compact
     def __call__(
-        self, images: UInt8[Array, "batch height width 3"], extents: Int[Array, "batch 2"]
+        self, images: UInt8[Array, "batch height width 3"], extents: Extents = None
     ) -> Outputs:
         config = self.config
         mask = image_mask(extents, images.shape[1:3])

@@ -2,26 +2,23 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from leafjax.data.dataset import Sample
-from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image
 from leafjax.io.geo.ground import Ground, read_ground, with_square_pixels
 from leafjax.io.images import read_image
-from leafjax.io.photos import Photo, pixels_of
+from leafjax.io.photos import Photo, Source, each_source, pixels_of, plain_source
 from leafjax.iteration import in_chunks
 from leafjax.models.counter import Model
 from leafjax.models.inference import batch_size
 from leafjax.models.prediction import Prediction
 
-ImageSource = Image | Path | str | bytes
+ImageSource = Source | bytes
 
 _MOST_PIXELS_HELD = 50_000_000
 """By each thread, so that a batch of large photos does not fill the memory."""
@@ -33,11 +30,9 @@ class Decoded(NamedTuple):
 
 
 def predict(model: Model, images: ImageSource | Iterable[ImageSource]) -> Iterator[Prediction]:
-    """One prediction for each image file or RGB array, in order. A batch has four axes."""
-    is_one = isinstance(images, str | os.PathLike | bytes) or getattr(images, "ndim", 4) < 4
-    sources = images if isinstance(images, Iterable) and not is_one else [images]
+    """One prediction for each image file, array or PIL image, in order. A batch has four axes."""
     read = functools.partial(decode, needs_ground=bool(model.counter.ground_resolution))
-    return _predict_all(model, map(_as_photo, sources), read)
+    return _predict_all(model, map(_as_photo, each_source(images)), read)
 
 
 def predict_samples(model: Model, samples: Iterable[Sample]) -> Iterator[Prediction]:
@@ -93,10 +88,5 @@ def _predict_all[Item](
 
 
 def _as_photo(source: object) -> Photo | bytes:
-    if isinstance(source, np.ndarray | jax.Array):
-        return np.asarray(source)
-    if isinstance(source, str | os.PathLike):
-        return Path(source)
-    if not isinstance(source, bytes):
-        raise LeafjaxError(f"Expected image files or arrays, not {type(source).__name__}.")
-    return source
+    plain = source if isinstance(source, bytes) else plain_source(source)
+    return plain if isinstance(plain, bytes | np.ndarray) else Path(plain)

@@ -12,12 +12,16 @@ Mask = Bool[Array, "batch height width 1"]
 FeatureMap = Float[Array, "batch height width channels"]
 Pyramid = dict[int, Float[Array, "batch _height _width _channels"]]
 """Feature maps by level. Level j has a stride of 2**j pixels."""
+type Extents = Int[Array, "batch 2"] | None
+"""The (height, width) of each image on its canvas. None if there is no padding."""
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
 
 
-def image_mask(extents: Int[Array, "batch 2"], shape: tuple[int, ...]) -> Mask:
+def image_mask(extents: Extents, shape: tuple[int, ...]) -> Mask:
     """True on the top-left (height, width) of each canvas."""
+    if extents is None:
+        return jnp.ones((1, *shape, 1), bool)
     chex.assert_shape(extents, (None, 2))
     chex.assert_type(extents, int)
     rows = jnp.arange(shape[0])[None] < extents[:, :1]
@@ -27,7 +31,7 @@ def image_mask(extents: Int[Array, "batch 2"], shape: tuple[int, ...]) -> Mask:
 
 def whole_mask(images: Array) -> Mask:
     """For images with no padding."""
-    return jnp.ones((1, *images.shape[1:3], 1), bool)
+    return image_mask(None, images.shape[1:3])
 
 
 def at_level(mask: Mask, level: int) -> Bool[Array, "batch _height _width 1"]:

@@ -1,1 +1,5 @@
 """Pure jax.numpy kernels. Equation numbers are those of Farjon et al. 2021."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

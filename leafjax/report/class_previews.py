@@ -27,9 +27,9 @@ def size_chart(predictions: Sequence[Prediction]) -> str | None:
 
     from leafjax.report.charts import as_png
 
-    measured = [p for p in predictions if p.areas is not None and p.clump_areas is not None]
-    before = np.concatenate([[], *(p.clump_areas for p in measured)])
-    after = np.concatenate([[], *(p.areas for p in measured)])
+    pairs = ((p.clump_areas, p.areas) for p in predictions)
+    measured = [(a, b) for a, b in pairs if a is not None and b is not None]
+    before, after = (np.hstack([np.zeros(0), *(pair[n] for pair in measured)]) for n in (0, 1))
     if len(np.unique(after)) < 3:
         return None
     figure = Figure((7, 2.6), layout="constrained")

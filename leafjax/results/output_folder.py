@@ -1,7 +1,6 @@
 """An output folder that one run at a time fills, and in which nothing of the user's is replaced."""
 
 import contextlib
-import importlib.metadata
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,8 +14,8 @@ from leafjax.io.files import content_digest, write_json
 from leafjax.io.run_record import RUN_FILE, Record, is_table, read_record
 from leafjax.models.folder import MODEL_FOLDER
 from leafjax.results.migrations import upgraded_record
+from leafjax.version import __version__
 
-VERSION = importlib.metadata.version("leafjax")
 _WORK = ".leafjax"
 _WAIT_SECONDS = 10
 
@@ -57,7 +56,7 @@ class OutputFolder:
         kept = {n: d for n, d in earlier.digests.items() if n == MODEL_FOLDER} | new
 
         def record(digests: Mapping[str, list[str]], *, complete: bool) -> None:
-            head = {"program": "leafjax", "version": VERSION, "task": self._task}
+            head = {"program": "leafjax", "version": __version__, "task": self._task}
             files = {RUN_FILE, *digests, *({MODEL_FOLDER} & {*earlier.files})}
             tables = [each for name in sorted(digests) if is_table(name) for each in digests[name]]
             tail = {"files": sorted(files), "tables": tables, "complete": complete}

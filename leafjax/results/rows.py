@@ -92,9 +92,25 @@ def as_tables(rows: object) -> tuple[list[Row], list[Row]]:
         raise LeafjaxError("Expected a table of counts, or the rows that leafjax.count returns.")
     if not rows:
         return [], []
-    place = ("row", "col") if any(row.row for row in rows) else ("plot",) if rows[0].plot else ()
+    place = _place(rows)
     traits = _as_read(_trait_rows(rows, place)) if any(row.traits for row in rows) else []
     return _as_read(_count_rows(rows, _columns(place))), traits
+
+
+def as_records(rows: Sequence[CountRow]) -> list[Sequence[object]]:
+    """The header and lines of counts.csv, each with those of traits.csv beside it."""
+    place = _place(rows)
+    counts = list(_count_rows(rows, _columns(place)))
+    if not any(row.traits for row in rows):
+        return counts
+    pairs = zip(counts, _trait_rows(rows, ()), strict=True)
+    return [(*count, *traits[1:]) for count, traits in pairs]
+
+
+def _place(rows: Sequence[CountRow]) -> tuple[str, ...]:
+    if any(row.row for row in rows):
+        return "row", "col"
+    return ("plot",) if rows and rows[0].plot else ()
 
 
 def units_of(rows: Iterable[CountRow]) -> list[str]:
@@ -116,7 +132,7 @@ def _columns(place: Sequence[str]) -> tuple[str, ...]:
 def _count_rows(rows: Sequence[CountRow], columns: Sequence[str]) -> Iterator[Sequence[object]]:
     """A plot's attribute is renamed if it would pass for one of the table's own columns."""
     taken, names = {*columns, "row", "col"}, []
-    for name in rows[0].attributes or ():
+    for name in (rows and rows[0].attributes) or ():
         while column_name(name) in map(column_name, taken):
             name = f"plot_{name}"
         taken.add(name)

@@ -31,7 +31,7 @@ Dots = dict[str, list[list[float]]]
 def teachers_dots(teacher: Model, photos: Dataset, labelled: Dataset, seconds: float) -> Dots:
     """Of as many unlabelled photos as the time allows, less those that it finds unfamiliar."""
     end, dots, known = time.monotonic() + seconds, {}, Photos(s.fingerprint for s in labelled)
-    order = np.random.default_rng(0).permutation(len(photos))
+    order = np.random.default_rng(0).permutation(len(photos)).tolist()
     new = [photos[index] for index in order if not known.original_of(photos[index].fingerprint)]
     for sample, made in zip(new, predict_samples(teacher, new), strict=True):
         if flags.UNFAMILIAR not in made.flags and made.points is not None:

@@ -91,7 +91,7 @@ class _Job:
         dtype = jnp.bfloat16 if half else jnp.float32
         log.info(
             "Batches of %d on %d %s device(s), in %s",
-            *(self.batch_size, devices, backend, dtype.__name__),
+            *(self.batch_size, devices, backend, np.dtype(dtype).name),
         )
         self.step = make_step(make_loss(counter, dtype), make_optimizer(config))
         self.validation_loss = jax.jit(make_loss(counter, jnp.float32))

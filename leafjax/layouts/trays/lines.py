@@ -197,7 +197,7 @@ def with_missing_lines(lines: Lines, span: Span, count: int | None) -> tuple[Spa
         margins = room if offsets else to_frame
         centred = (missing + margins[0] - margins[1]) / 2
         ahead = min(offsets or range(missing + 1), key=lambda n: abs(n - centred))
-        by_edges = bool(offsets) and has_edge.all() and abs(ahead - centred) < _ASTRAY
+        by_edges = bool(offsets and has_edge.all() and abs(ahead - centred) < _ASTRAY)
         whole = Span(span.first - ahead, span.first - ahead + count - 1)
         return whole, len(offsets) == 1 or by_edges, False
     # A tray with the bench's colour shows only as a faint edge.

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -60,7 +60,8 @@ def evolve_settings(activation: Activation, evaluations: int, seed: int) -> Mask
     for _ in range(evaluations):
         fresh = rng.uniform(0, 10), rng.random(), *rng.integers(11, size=2).tolist()
         redrawn = rng.permutation(len(best))[: rng.integers(1, len(best))]
-        trial = best._replace(**{best._fields[index]: fresh[index] for index in redrawn})
+        values: list[Any] = [fresh[n] if n in redrawn else own for n, own in enumerate(best)]
+        trial = MaskSettings(*values)
         if (
             parts is not None
             and loss(trial, is_rough=True) > loss(best, is_rough=True) + _FAR_WORSE

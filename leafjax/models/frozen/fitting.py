@@ -75,7 +75,7 @@ def fit_heads(
 def _cached(
     counter: FrozenCounter, variables: Variables, dataset: Dataset, folds: Folds
 ) -> Windows:
-    order = np.random.default_rng(counter.seed).permutation(len(dataset))
+    order = np.random.default_rng(counter.seed).permutation(len(dataset)).tolist()
     numbers = grouped((order[number % len(order)], number) for number in range(counter.windows))
 
     def windows() -> Iterator[Window]:

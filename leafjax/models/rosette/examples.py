@@ -122,7 +122,7 @@ class CloseUps:
             cv2.copyTo(plain, is_beyond.view(np.uint8), image),
             subject.objects,
             None if near.points is None else to_closeup(near.points, affine, closeup),
-            Extras(self._overview(subject, rng), leaves * ~is_beyond),
+            Extras._make([self._overview(subject, rng), leaves * ~is_beyond]),
         )
 
     def _overview(self, subject: _Subject, rng: np.random.Generator) -> Overview:

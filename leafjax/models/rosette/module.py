@@ -44,9 +44,11 @@ class Fused(nn.Module):
         self.outlines = Outlines(self.dtype) if self.has_outlines else None
 
     def __call__(
-        self, closeups: UInt8[Array, "batch side side 3"], thumbnails: UInt8[Array, "batch _h _w 3"]
+        self,
+        closeups: UInt8[Array, "batch side side 3"],
+        thumbnails: UInt8[Array, "batch _h _w 3"] | None = None,
     ) -> Outputs:
-        return self.find(thumbnails) | self.count(closeups)
+        return self.count(closeups) | ({} if thumbnails is None else self.find(thumbnails))
 
     def find(self, thumbnails: UInt8[Array, "batch height width 3"]) -> Outputs:
         return self.finder(thumbnails)

@@ -55,8 +55,8 @@ def leaf_outlines(
 def _of_one_plant(foreground: np.ndarray, dots: Points) -> tuple[np.ndarray, Points]:
     """Without the blobs that are near no dot, which are moss or a neighbour's. Also its edge."""
     inside = (foreground > 0).view(np.uint8)
-    blobs = cv2.connectedComponents(cv2.dilate(inside, np.ones((5, 5), np.uint8)))[1]
-    is_own = np.zeros(blobs.max() + 1, bool)
+    number, blobs = cv2.connectedComponents(cv2.dilate(inside, np.ones((5, 5), np.uint8)))
+    is_own = np.zeros(number, bool)
     is_own[at(blobs, dots)] = is_own[0] = True
     if not is_own.all():
         foreground = np.where(is_own.take(blobs.astype(int)), foreground, np.float32(_FAINT))
