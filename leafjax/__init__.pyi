@@ -5,6 +5,7 @@ from .api.count import count as count
 from .api.evaluate import evaluate as evaluate
 from .api.growth import growth as growth
 from .api.networks import network as network
+from .api.review import review as review
 from .api.train import train as train
 from .errors import LeafjaxError as LeafjaxError
 from .models.folder import load_model as load_model

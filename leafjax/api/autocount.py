@@ -15,7 +15,8 @@ from leafjax.evaluation.metrics import Result, score
 from leafjax.io.arrays import Image
 from leafjax.io.files import PathLike, as_json
 from leafjax.io.geo.ground import require_geo, with_square_pixels
-from leafjax.io.photos import Photo, Source, find_photos
+from leafjax.io.origins import note_origins
+from leafjax.io.photos import Photo, Source, each_source, find_photos
 from leafjax.iteration import in_threads
 from leafjax.jobs.measuring import Measuring
 from leafjax.jobs.output import METRICS_FILE, Output, counting_into
@@ -71,11 +72,23 @@ def autocount(
         "procedure": "paper" if paper else "default",
     }
     counter = AutoCount().override(changes)
-    photos, folder = find_photos(images), None if out is None else Path(out)
+    sources = list(each_source(images))
+    photos, folder = find_photos(sources), None if out is None else Path(out)
     if plots is not None:
         if paper or truth is not None:
             raise LeafjaxError("Plots are counted by the default procedure, and are not scored.")
-        return _in_plots(photos, Path(plots), counter, folder)
+        counted = _in_plots(photos, Path(plots), counter, folder)
+    else:
+        counted = _in_photos(photos, truth, counter, folder)
+    if folder is not None:
+        note_origins(folder, sources, folder / MODEL_FOLDER, plots)
+    return counted
+
+
+def _in_photos(
+    photos: Mapping[str, Photo], truth: PathLike | None, counter: AutoCount, folder: Path | None
+) -> AutoCounted:
+    examples, paper = counter.examples, counter.procedure == "paper"
     known = find_truth(photos, None if truth is None else Path(truth))
     fine = in_threads(functools.partial(_is_usable, paper=paper), photos.values())
     usable = list(itertools.compress(photos.values(), fine))
@@ -148,7 +161,7 @@ def _earlier_model(folder: Path) -> Model | None:
 
 def _metrics(rows: Sequence[CountRow], known: Mapping[str, Sample]) -> dict[str, Any] | None:
     """A row with no count scores as 0."""
-    scored = [row for row in rows if row.image in known]
+    scored = [row for row in rows if row.image in known and not row.checked]
     if not scored:
         return None
     guess = round(np.mean([known[row.image].count or 0 for row in scored]).item())

@@ -10,6 +10,7 @@ from pathlib import Path
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import PathLike, without_folders
 from leafjax.io.geo.ground import read_ground, require_geo
+from leafjax.io.origins import note_origins
 from leafjax.io.photos import Photo, Source, each_source, find_photos
 from leafjax.jobs.measuring import Measuring
 from leafjax.jobs.output import counting_into
@@ -90,6 +91,8 @@ def count(
             counting_into(folder, photos) as output,
         ):
             count_plots(output, mosaic, loaded, name, zoom=scale)
+        if folder is not None:
+            note_origins(folder, sources, model, plots)
         return Counts(output.rows)
     with counting_into(folder, photos, part=part) as output:
         output.begin(
@@ -103,6 +106,8 @@ def count(
 
             trays = count_trays(output, loaded, search, layout, measuring)
         output.finish({"photos": len(photos)}, fields=is_field, trays=trays)
+    if folder is not None and part is None:
+        note_origins(folder, sources, model, None)
     return Counts(output.rows, photos, fields=is_field)
 
 

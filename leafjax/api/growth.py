@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leafjax.errors import LeafjaxError
+from leafjax.io.corrections import read_corrections
 from leafjax.io.files import PathLike
+from leafjax.io.run_record import read_record
 from leafjax.report.growth_page import GROWTH_FILES, photo_links, write_growth
 from leafjax.results.output_folder import open_output
 from leafjax.results.rows import CountRow, as_tables
@@ -38,6 +40,14 @@ def growth(
         raise LeafjaxError(f"The order of dates is dmy, mdy or ymd, not {date_order}.")
     file = None if isinstance(counts, Sequence) and not isinstance(counts, str) else Path(counts)
     file = file / "counts.csv" if file and file.is_dir() else file
+    if (
+        file
+        and (record := read_record(file.parent))
+        and len(read_corrections(file.parent)) > record.corrections
+    ):
+        raise LeafjaxError(
+            f"{file} lacks the latest corrections. Run leafjax review {file.parent} to add them."
+        )
     photos = None if images is None else Path(images)
     factors = [group_by] if isinstance(group_by, str) else group_by
     table, measured = ([], []) if file else as_tables(counts)

@@ -20,6 +20,7 @@ def parser() -> argparse.ArgumentParser:
     for name, about, add_arguments in (
         ("count", "count the leaves of plants or trays, or with a model any organ", _count),
         ("autocount", "count heads, fruit or seedlings, with no labels", _autocount),
+        ("review", "look at counts in the browser, correct them, and learn from that", _review),
         ("train", "train a model on your own dots or counts", _train),
         ("evaluate", "score a model on labelled photos", _evaluate),
         ("convert", "turn any tool's annotations into points.csv, or back", _convert),
@@ -50,6 +51,11 @@ def _plots(add: Add) -> None:
 
 def _resolution(add: Add) -> None:
     add("--resolution", type=float, metavar="MM", help="the photos' millimetres to a pixel")
+
+
+def _series(add: Add) -> None:
+    add("--metadata", type=Path, metavar="FILE", help="a table of image, plant, date and group")
+    add("--pattern", metavar="TEXT", help="of the file names, such as '{plant}_{date}.jpg'")
 
 
 def _labels(add: Add) -> None:
@@ -106,6 +112,17 @@ def _autocount(add: Add) -> None:
     _plots(add)
 
 
+def _review(add: Add) -> None:
+    add("folder", type=Path, metavar="RESULTS|PHOTOS", help="photos need --out, and are counted")
+    add("--out", type=Path, metavar="RESULTS", help="for the counts of PHOTOS")
+    add("--images", type=Path, metavar="DIR", help="the photos of RESULTS, if they have moved")
+    add("--model", metavar="NAME|DIR", help="in place of the one that counted")
+    _plots(add)
+    _series(add)
+    add("--port", type=int, default=0, metavar="N", help="default: any that is free")
+    add("--no-browser", dest="browser", action="store_false", help="only print the address")
+
+
 def _train(add: Add) -> None:
     add("data", type=Path, metavar="DATA", help="a folder of photos and labels, or a label file")
     _out(add, "the model and its report")
@@ -137,8 +154,7 @@ def _convert(add: Add) -> None:
 def _growth(add: Add) -> None:
     add("counts", type=Path, metavar="COUNTS", help="a counts.csv, or its folder")
     _out(add, "the tables, the chart and the report")
-    add("--metadata", type=Path, metavar="FILE", help="a table of image, plant, date and group")
-    add("--pattern", metavar="TEXT", help="of the file names, such as '{plant}_{date}.jpg'")
+    _series(add)
     add("--images", type=Path, metavar="DIR", help="the counted photos, for their EXIF times")
     add("--date-order", type=str.lower, choices=["dmy", "mdy", "ymd"], help="for 01/02/2024")
     add("--trait", default="count", metavar="NAME", help="a column to fit, such as area")

@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     gc.set_threshold(100_000)  # the imports alone would set off hundreds of collections
-    commands = _count, _autocount, _train, _evaluate, _convert, _growth, _demo
+    commands = _count, _autocount, _train, _evaluate, _convert, _growth, _review, _demo
     with reporting():
         by_name: dict[str, Any] = {command.__name__[1:]: command for command in commands}
         by_name[arguments.pop("command")](**arguments)
@@ -115,8 +115,12 @@ def _conclude(rows: Sequence["CountRow"], out: Path) -> None:
     if len(rows) <= _MOST_ROWS_PRINTED:
         print("\n".join(map(_line, rows)), end="\n\n")
     _sum_up(rows, out)
-    if any(row.count is None for row in rows):
+    if any(row.count is None and not row.checked for row in rows):
         sys.exit(SOME_FAILED)
+
+
+def _review(**arguments: Any) -> None:
+    leafjax.review(**arguments)
 
 
 def _convert(out: Path, **arguments: Any) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from leafjax.data.dataset import Sample
-from leafjax.data.folders import label_files, lcc, table_folder
+from leafjax.data.folders import checked, label_files, lcc, table_folder
 from leafjax.errors import LeafjaxError
 from leafjax.io.annotations.objects import AbsentClassError, NoClassesError
+from leafjax.io.corrections import CORRECTIONS_FILE
 from leafjax.io.files import PathLike
 from leafjax.settings import Settings
 
@@ -76,6 +77,8 @@ def read_samples(
     if not data.exists() or (images is not None and not images.is_dir()):
         absent = images if data.exists() else data
         raise LeafjaxError(f"There is no folder {absent}. {_WHERE_TO_GET_DATA}")
+    if (data / CORRECTIONS_FILE).is_file():
+        return checked.read_checked(data, images)
     root = data if data.is_dir() else data.parent
     only_class = None if only_class is None else str(only_class)
     found = _find_sets(root, _DEEPEST_SET) if data == root and images is None else []

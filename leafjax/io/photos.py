@@ -1,6 +1,7 @@
 """The photos among whatever files, folders and arrays a user names."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import glob
@@ -8,7 +9,8 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -22,6 +24,7 @@ from leafjax.io.arrays import Image
 from leafjax.io.files import file_digest
 from leafjax.io.images import as_rgb, is_image, read_image
 from leafjax.io.run_record import read_json, read_record
+from leafjax.iteration import in_threads
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,7 @@ PICTURES_FOLDER = "leafjax_pictures"
 """Where a large report keeps its pictures, which are no photos to count."""
 MASKS_FOLDER = "masks"
 """Where AutoCount writes its instance masks, which are no photos either."""
+_SECONDS_TO_SETTLE = 5
 _CHARTS = {"examples.png", "precision_recall.png", "groups.png"}
 _SYSTEM_FOLDER = re.compile(
     rf"__macosx|@eadir|\$recycle\.bin|system volume information|{PICTURES_FOLDER}|"
@@ -152,11 +156,30 @@ def digest_of(photo: Photo) -> bytes:
         return hashlib.sha256(repr((photo.shape, photo.dtype)).encode() + photo.tobytes()).digest()
     try:
         if isinstance(photo, Path):
-            return file_digest(photo)
-        whole = _stack_digest(images.version_of(photo.file))
+            return _file_digest(photo)
+        whole = _version_digest(images.version_of(photo.file))
         return hashlib.sha256(whole + b"%d" % photo.index).digest()
     except OSError as error:
         raise LeafjaxError(f"cannot read {os.fspath(photo)}: {error.strerror}") from error
+
+
+def content_digests(photos: Mapping[str, Photo]) -> dict[str, bytes]:
+    """Empty for a photo that cannot be read."""
+
+    def digest(photo: Photo) -> bytes:
+        with contextlib.suppress(LeafjaxError):
+            return digest_of(photo)
+        return b""
+
+    return dict(zip(photos, in_threads(digest, photos.values()), strict=True))
+
+
+def short(digest: bytes) -> str:
+    return digest.hex()[:12]
+
+
+def short_digests(photos: Mapping[str, Photo]) -> dict[str, str]:
+    return {name: short(digest) for name, digest in content_digests(photos).items()}
 
 
 def photos_below(folder: Path) -> Iterator[Path]:
@@ -174,8 +197,15 @@ def is_our_output(folder: Path) -> bool:
     )
 
 
-@functools.lru_cache(8)
-def _stack_digest(version: images.Version) -> bytes:
+def _file_digest(path: Path) -> bytes:
+    """A review counts the same photos again and again. A new file's time may not show a change."""
+    version = images.version_of(path)
+    is_settled = time.time() - version.modified / 1e9 > _SECONDS_TO_SETTLE
+    return _version_digest(version) if is_settled else file_digest(path)
+
+
+@functools.lru_cache(2**17)
+def _version_digest(version: images.Version) -> bytes:
     return file_digest(version.path)
 
 

@@ -16,6 +16,7 @@ import pydantic
 from leafjax.io.files import unescaped
 
 RUN_FILE = "run.json"
+REGIONS = "regions.json"
 COUNTS, POINTS, TRAITS = "counts.csv", "points.csv", "traits.csv"
 _VALUES = {COUNTS: ("count",), POINTS: ("x", "y")}
 
@@ -34,6 +35,8 @@ class Record(pydantic.BaseModel):
     sources: dict[str, str] = {}
     """Which photo each name in counts.csv stands for."""
     predicted: dict[str, Checksums] = {}
+    corrections: int = 0
+    """How many lines of corrections.jsonl the files reflect."""
 
 
 def read_record(folder: Path) -> Record | None:

@@ -1,30 +1,37 @@
 """A count in progress: its rows and pictures, and the files that they become."""
 
 import contextlib
+import dataclasses
+import hashlib
+import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from leafjax.errors import LeafjaxError
+from leafjax.errors import listed
+from leafjax.io.corrections import Corners, Correction, Corrections, Place, read_corrections
 from leafjax.io.files import write_whole
-from leafjax.io.photos import MASKS_FOLDER, PICTURES_FOLDER, Photo, digest_of
-from leafjax.io.run_record import COUNTS, POINTS, TRAITS, record_of
-from leafjax.iteration import in_threads
+from leafjax.io.photos import MASKS_FOLDER, PICTURES_FOLDER, Photo, content_digests, short
+from leafjax.io.run_record import COUNTS, POINTS, REGIONS, TRAITS, record_of
 from leafjax.jobs.measuring import Mask
+from leafjax.models.calibration import Calibration
 from leafjax.models.counter import Model
 from leafjax.models.folder import describe, digest
 from leafjax.report.counts_page import Card, counts_page
 from leafjax.report.pictures import Picture, data_address
+from leafjax.results.checks import Audit, model_identity, recalibrated
 from leafjax.results.journal import WHOLE, Journal
 from leafjax.results.output_folder import OutputFolder, open_output
 from leafjax.results.rows import CountRow, write_tables
 from leafjax.results.sources import claim_sources
 from leafjax.version import __version__
 
+log = logging.getLogger(__name__)
+
 METRICS_FILE = "metrics.json"
 GEOJSON_FILE = "points.geojson"
 _REPORT_FILE = "report.html"
-_TABLES = (COUNTS, POINTS, TRAITS, METRICS_FILE, GEOJSON_FILE)
+_TABLES = (COUNTS, POINTS, TRAITS, REGIONS, METRICS_FILE, GEOJSON_FILE)
 _NAMES = (*_TABLES, _REPORT_FILE, PICTURES_FOLDER, MASKS_FOLDER)
 _MEDIA_TYPES = {"jpg": "jpeg", "svg": "svg+xml"}
 _MOST_BYTES_IN_THE_PAGE = 20_000_000
@@ -40,9 +47,15 @@ class Output:
         self.digests = dict.fromkeys(photos, b"")
         """Of each photo's content. Empty if it is unreadable, or if there is no journal."""
         if folder is not None:
-            self.digests = dict(zip(photos, in_threads(_digest, photos.values()), strict=True))
+            self.digests = content_digests(photos)
             if part is None:
                 claim_sources(folder, photos, self.digests)
+        self._corrections = Corrections(
+            read_corrections(folder.path) if folder else (),
+            {name: short(digest) for name, digest in self.digests.items()},
+        )
+        self._audit = Audit((), ())
+        self._calibration: Calibration | None = None
         self._cards: list[Card] = []
         self._bytes_in_page = 0
         self._run: dict[str, Any] = {}
@@ -59,8 +72,28 @@ class Output:
         self._is_outlined = model.counter.gives_outlines
         identity = {"sha256": digest(model), **describe(model)}
         self._run = settings | {"model": {"name": name, **identity}}
+        self._audit = Audit.of(self._corrections, model_identity(self._run))
+        self._calibration = self._audit.calibration()
         context = __version__, identity, settings
         self._journal = Journal(self.folder.work, self._part or WHOLE, context)
+
+    def check_of(
+        self,
+        name: str,
+        row: int | None = None,
+        col: int | None = None,
+        plot: str | None = None,
+        outline: Corners = (),
+    ) -> Correction | None:
+        return self._corrections.latest(
+            Place(name, short(self.digests[name]), row, col, plot, outline)
+        )
+
+    def digest_as_checked(self, name: str) -> bytes:
+        """Changes with the photo's corrections too."""
+        own = self._corrections.of_photo(name, short(self.digests[name]))
+        edits = "".join(line.model_dump_json() for line in own if line.state != "drawn")
+        return self.digests[name] + (hashlib.sha256(edits.encode()).digest() if edits else b"")
 
     def recall[T](self, kind: type[T], digest: bytes) -> T | None:
         """What an earlier run gave for the input with this digest."""
@@ -76,6 +109,14 @@ class Output:
             self._journal.close()
 
     def add(self, row: CountRow, picture: Picture | None) -> None:
+        if not row.error and (
+            check := self.check_of(row.image, row.row, row.col, row.plot, row.outline)
+        ):
+            row = dataclasses.replace(row, checked=check.label)
+        elif self._calibration and row.count is not None:
+            row = dataclasses.replace(
+                row, prediction=recalibrated(row.prediction, self._calibration)
+            )
         name = str(len(self._cards))
         if picture and (source := self.source_of(picture.jpeg, name)):
             drawing = self.source_of(picture.drawing, name, "svg")
@@ -112,9 +153,29 @@ class Output:
         write_tables(
             self.folder.staging, self.rows, place, fields=fields, outlined=self._is_outlined
         )
+        unit = "pot" if run["tray"] else "plot" if run["plots"] else "photo"
+        sections |= {
+            "set_aside": self._set_aside(),
+            "audit": self._audit.sentence(unit, __version__),
+        }
         self.stage(_REPORT_FILE, counts_page(self._cards, run=run, fields=fields, **sections))
+        run |= {"fields": fields, "corrections": len(self._corrections.lines)}
+        # After the next correction, only that photo is counted again.
+        kept = self._journal.pruned() if self._journal and self._corrections.lines else None
         self.close()  # Windows deletes no file that is open
-        self.folder.publish(run | {"predicted": record_of(self.folder.staging)})
+        self.folder.publish(run | {"predicted": record_of(self.folder.staging)}, keeps=kept)
+
+    def _set_aside(self) -> list[str]:
+        places = (
+            Place(r.image, short(self.digests[r.image]), r.row, r.col, r.plot, r.outline)
+            for r in self.rows
+        )
+        if names := list(dict.fromkeys(line.image for line in self._corrections.set_aside(places))):
+            log.warning(
+                "The corrections of %s are kept but not used: the photo or its pots have changed",
+                listed(names),
+            )
+        return names
 
 
 @contextlib.contextmanager
@@ -130,10 +191,3 @@ def counting_into(
         contextlib.closing(Output(folder, photos, part)) as output,
     ):
         yield output
-
-
-def _digest(photo: Photo) -> bytes:
-    try:
-        return digest_of(photo)
-    except LeafjaxError:
-        return b""  # reported when it is counted

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from leafjax.errors import LeafjaxError
 from leafjax.io.masks import encode_labels
 from leafjax.iteration import in_chunks
-from leafjax.jobs.measuring import Counted, Measuring
+from leafjax.jobs.measuring import Counted, Measuring, corrected
 from leafjax.jobs.output import Output
 from leafjax.models import flags
 from leafjax.models.counter import Model
@@ -27,8 +27,10 @@ log = logging.getLogger(__name__)
 def count_photos(
     output: Output, model: Model, measuring: Measuring, *, zoom: float | None = None
 ) -> None:
-    def finished(photo: Decoded, made: Prediction) -> Counted:
-        image, measured = photo.image, measuring.measure(*photo, made)
+    def finished(name: str, photo: Decoded, made: Prediction) -> Counted:
+        image, check = photo.image, output.check_of(name)
+        made = corrected(model, image, made, check)
+        measured = measuring.measure(*photo, made, is_checked=bool(check))
         if output.folder is None:
             return measured.counted()
         made, labels = measured.prediction, made.labels
@@ -48,13 +50,12 @@ def count_photos(
 
     def work(batch: Mapping[str, Decoded]) -> Iterator[Counted]:
         photos = [Decoded(image, measuring.ground(stated)) for image, stated in batch.values()]
-        return map(finished, photos, predict_decoded(model, photos, zoom))
+        return map(finished, batch, photos, predict_decoded(model, photos, zoom))
 
     is_scaled = zoom is not None or measuring.resolution is not None
     needs_ground = not is_scaled and bool(model.counter.ground_resolution)
-    for name, outcome in each_photo(
-        output, output.digests, Counted, work, batch_size(), needs_ground
-    ):
+    digests = {name: output.digest_as_checked(name) for name in output.photos}
+    for name, outcome in each_photo(output, digests, Counted, work, batch_size(), needs_ground):
         if isinstance(outcome, CountRow):
             output.add(outcome, None)
             continue

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image
@@ -23,6 +24,7 @@ from leafjax.models.counter import Model
 from leafjax.models.familiarity import Adaptation
 from leafjax.models.tiles import Objects
 from leafjax.report.plot_maps import field_map, plot_picture
+from leafjax.results.checks import as_checked
 from leafjax.results.rows import CountRow, points_geojson
 
 log = logging.getLogger(__name__)
@@ -87,8 +89,16 @@ def count_plots(
     for plot, (made, area) in zip(plots, counts, strict=True):
         made = made if adaptation.is_familiar or made.withheld else made.flagged(flags.UNFAMILIAR)
         area_m2 = float(f"{area:.6g}") or None
+        if check := output.check_of(mosaic.name, plot=plot.name):
+            made = as_checked(made, check, None)
+        outline = tuple(map(tuple, shapely.get_coordinates(plot.outline).tolist()))
         row = CountRow(
-            mosaic.name, made, plot=plot.name, area_m2=area_m2, attributes=plot.attributes
+            mosaic.name,
+            made,
+            plot=plot.name,
+            area_m2=area_m2,
+            attributes=plot.attributes,
+            outline=outline,
         )
         output.add(row, None if output.folder is None else plot_picture(survey, plot))
     if output.folder is not None:

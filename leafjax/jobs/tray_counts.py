@@ -10,7 +10,7 @@ import numpy as np
 
 from leafjax.io.arrays import Image
 from leafjax.io.masks import encode_labels
-from leafjax.jobs.measuring import Counted, Mask, Measured, Measuring
+from leafjax.jobs.measuring import Counted, Mask, Measured, Measuring, corrected
 from leafjax.jobs.output import Output
 from leafjax.jobs.photo_counts import each_photo
 from leafjax.layouts.trays.grids import Grid
@@ -93,9 +93,19 @@ def count_trays(
         found = count_pots(search, image, plants, grids[name], layout)
         outlines = NO_LEAVES if model.counter.gives_outlines else None
         nothing = Prediction(0.0, flags=(flags.NO_PLANT,), outlines=outlines)
-        made = without_overlaps([model.calibrated(pot.prediction) for pot in found]) or [nothing]
-        measured = [measuring.measure(image, ground, each) for each in made]
+        made = [model.calibrated(pot.prediction) for pot in found] or [nothing]
         regions: list[Region | None] = [pot.region for pot in found] or [None]
+        checks = [
+            output.check_of(name, r.row, r.col, None, r.corners) if r else output.check_of(name)
+            for r in regions
+        ]
+        made = without_overlaps(
+            [corrected(model, image, *pair) for pair in zip(made, checks, strict=True)]
+        )
+        measured = [
+            measuring.measure(image, ground, each, is_checked=bool(check))
+            for each, check in zip(made, checks, strict=True)
+        ]
         pots = [(r, finished(image, r, own)) for r, own in zip(regions, measured, strict=True)]
         if output.folder is None:
             return CountedTray(pots, size)
@@ -111,7 +121,8 @@ def count_trays(
 
     # The journal gives a photo's pots again only for the same grid.
     digests = {
-        name: output.digests[name] + json.dumps(grid[:3], default=np.ndarray.tolist).encode()
+        name: output.digest_as_checked(name)
+        + json.dumps(grid[:3], default=np.ndarray.tolist).encode()
         for name, grid in grids.items()
     }
     counted, maps = each_photo(output, digests, CountedTray, count), list[TrayMap]()
@@ -119,7 +130,7 @@ def count_trays(
         if isinstance(tray := first if isinstance(first, CountRow) else next(counted)[1], CountRow):
             output.add(tray, None)
             continue
-        rows = [c.row(name, *(pot[:2] if pot else ())) for pot, c in tray.pots]
+        rows = [own.row(name, pot) for pot, own in tray.pots]
         for row, (_, own) in zip(rows, tray.pots, strict=True):
             output.add(row, own.picture)
         output.add_mask(name, tray.mask)

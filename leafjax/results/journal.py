@@ -35,6 +35,7 @@ class Journal:
         """`context` is all but the input that a result depends on."""
         self._context = json.dumps(context, sort_keys=True).encode()
         self._lock, self._path = threading.Lock(), folder / f"{part}.sqlite"
+        self._used: set[bytes] = set()
         with self._disk_faults():
             self._own = _opened(self._path)
             for path in sorted(folder.glob("part*.sqlite")) if part == WHOLE else ():
@@ -60,12 +61,20 @@ class Journal:
         with self._lock, self._disk_faults(), self._own:
             self._own.execute("INSERT OR REPLACE INTO pieces VALUES (?, ?)", row)
 
+    def pruned(self) -> Path:
+        """Its file, with only what this run has used."""
+        with self._lock, self._disk_faults(), self._own:
+            keys = {key for (key,) in self._own.execute("SELECT key FROM pieces")} - self._used
+            self._own.executemany("DELETE FROM pieces WHERE key = ?", zip(keys))
+        return self._path
+
     def close(self) -> None:
         with self._lock:
             self._own.close()
 
     def _key(self, digest: bytes) -> bytes:
-        return hashlib.sha256(self._context + digest).digest()
+        self._used.add(key := hashlib.sha256(self._context + digest).digest())
+        return key
 
     @contextlib.contextmanager
     def _disk_faults(self) -> Iterator[None]:

@@ -49,7 +49,8 @@ class OutputFolder:
                 raise self._refusal(f"a {name} that was edited since leafjax wrote it")
         return present
 
-    def publish(self, facts: Mapping[str, Any]) -> None:
+    def publish(self, facts: Mapping[str, Any], *, keeps: Path | None = None) -> None:
+        """`keeps` is a file of the work folder that the next run can use."""
         old, earlier = {name: [digest] for name, digest in self.check().items()}, self.earlier()
         new = {path.name: [content_digest(path)] for path in self.staging.iterdir()}
         # A fitted model outlives a later count into its folder.
@@ -73,7 +74,12 @@ class OutputFolder:
         for name in new:
             (self.staging / name).replace(self.path / name)
         record(kept, complete=True)
-        shutil.rmtree(self.work, ignore_errors=True)
+        if keeps is None:
+            shutil.rmtree(self.work, ignore_errors=True)
+            return
+        shutil.rmtree(discarded, ignore_errors=True)
+        for path in self.work.glob("part*"):
+            path.unlink()
 
     def earlier(self) -> Record:
         record = upgraded_record(self.path, self._task, self._names)

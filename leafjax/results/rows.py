@@ -9,8 +9,9 @@ import numpy as np
 
 from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Points
-from leafjax.io.files import write_csv
-from leafjax.io.run_record import COUNTS, POINTS, TRAITS
+from leafjax.io.corrections import Corners
+from leafjax.io.files import write_csv, write_whole
+from leafjax.io.run_record import COUNTS, POINTS, REGIONS, TRAITS
 from leafjax.io.tables import Row, column_name
 from leafjax.models.prediction import Prediction
 from leafjax.results.traits import LeafSizes, Traits
@@ -38,6 +39,10 @@ class CountRow:
     traits: Traits | None = None
     """Of the whole plant, if the model outlines leaves."""
     sizes: LeafSizes | None = dataclasses.field(default=None, repr=False)
+    outline: Corners = dataclasses.field(default=(), repr=False)
+    """Of the pot or plot."""
+    checked: str = ""
+    """`yes`, or `excluded` and why, if the user has checked it."""
 
     low = property(lambda self: self.prediction.low, doc="With `high`, the 90% interval.")
     high = property(lambda self: self.prediction.high)
@@ -84,6 +89,9 @@ def write_tables(
     write_csv(out / POINTS, _point_rows(rows, place, fields=fields, outlined=outlined))
     if outlined:
         write_csv(out / TRAITS, _trait_rows(rows, place))
+    if place:
+        outlines = [np.round(row.outline, 1).tolist() for row in rows]
+        write_whole(out / REGIONS, json.dumps({"outlines": outlines}))
 
 
 def as_tables(rows: object) -> tuple[list[Row], list[Row]]:
@@ -104,7 +112,7 @@ def as_records(rows: Sequence[CountRow]) -> list[Sequence[object]]:
     if not any(row.traits for row in rows):
         return counts
     pairs = zip(counts, _trait_rows(rows, ()), strict=True)
-    return [(*count, *traits[1:]) for count, traits in pairs]
+    return [(*count, *traits[1 : 1 + len(Traits._fields)]) for count, traits in pairs]
 
 
 def _place(rows: Sequence[CountRow]) -> tuple[str, ...]:
@@ -131,22 +139,30 @@ def _columns(place: Sequence[str]) -> tuple[str, ...]:
 
 def _count_rows(rows: Sequence[CountRow], columns: Sequence[str]) -> Iterator[Sequence[object]]:
     """A plot's attribute is renamed if it would pass for one of the table's own columns."""
-    taken, names = {*columns, "row", "col"}, []
+    taken, names = {*columns, "row", "col", "checked"}, []
     for name in (rows and rows[0].attributes) or ():
         while column_name(name) in map(column_name, taken):
             name = f"plot_{name}"
         taken.add(name)
         names.append(name)
-    yield *columns, *names
+    last = _checked(rows)
+    yield *columns, *names, *last
     for row in rows:
-        yield *(getattr(row, name) for name in columns), *(row.attributes or {}).values()
+        attributes = (row.attributes or {}).values()
+        yield *(getattr(row, name) for name in columns), *attributes, *[row.checked] * len(last)
+
+
+def _checked(rows: Sequence[CountRow]) -> list[str]:
+    """The last column of each table, once there is something to put in it."""
+    return ["checked"] * any(row.checked for row in rows)
 
 
 def _trait_rows(rows: Sequence[CountRow], place: Sequence[str]) -> Iterator[Sequence[object]]:
     keys, unknown = ("image", *place), [None] * len(Traits._fields)
-    yield *keys, *Traits._fields
+    yield *keys, *Traits._fields, *(last := _checked(rows))
     for row in rows:
-        yield *(getattr(row, name) for name in keys), *(row.traits or unknown)
+        traits = row.traits or unknown
+        yield *(getattr(row, name) for name in keys), *traits, *[row.checked] * len(last)
 
 
 def _point_rows(
@@ -155,18 +171,21 @@ def _point_rows(
     areas = ["area"] if any(row.prediction.areas is not None for row in rows) else []
     has_pairs = fields and any(row.objects is not None for row in rows)
     sizes = ["area", "length", "unit"] if outlined else []
-    yield "image", "x", "y", "score", *areas, *place, *(["objects"] if has_pairs else []), *sizes
+    objects, last = ["objects"] * has_pairs, _checked(rows)
+    yield "image", "x", "y", "score", *areas, *place, *objects, *sizes, *last
     for row in rows:
         if row.points is None or row.scores is None:
             continue
         columns = [*row.points.round(2).T.tolist(), row.scores.astype(float).round(3).tolist()]
-        if row.prediction.areas is not None:
-            columns.append(row.prediction.areas.round(1).tolist())
+        if areas:
+            own = row.prediction.areas
+            columns.append([None] * len(row.points) if own is None else own.round(1).tolist())
         columns += [[getattr(row, name)] * len(row.points) for name in place]
         if has_pairs and row.objects is not None:
             columns.append(row.objects.tolist())
         if outlined and row.sizes and row.traits:
             columns += [*(each.tolist() for each in row.sizes), [row.traits.unit] * len(row.points)]
+        columns += [[row.checked] * len(row.points)] * len(last)
         yield from ((row.image, *values) for values in zip(*columns, strict=True))
 
 

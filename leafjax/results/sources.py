@@ -8,12 +8,10 @@ from collections.abc import Mapping
 
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import unescaped
-from leafjax.io.photos import Page, Photo
+from leafjax.io.photos import Page, Photo, short
 from leafjax.results.output_folder import OutputFolder
 
 log = logging.getLogger(__name__)
-
-_DIGITS = 12
 
 
 def claim_sources(
@@ -52,4 +50,4 @@ def _identity(photo: Photo, content: bytes) -> str:
     if isinstance(photo, os.PathLike):
         place = os.path.realpath(photo) + (f"#{photo.index}" if isinstance(photo, Page) else "")
         digests.append(hashlib.sha256(os.fsencode(place)).digest())
-    return " ".join(digest.hex()[:_DIGITS] for digest in digests)
+    return " ".join(map(short, digests))

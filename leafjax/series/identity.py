@@ -17,7 +17,7 @@ TRAYS = ("experiment", "field", "plate", "tray")
 GROUPS = ("group", "genotype", "accession", "variety", "treatment")
 CAMERAS = ("camera", "view", "shot")
 NAME_COLUMNS = ("plant", "row", "col", "plot", *TRAYS, *GROUPS, *CAMERAS)
-OUR_COLUMNS = ("image", "count", "low", "high", "detected", "flag", "aream2", "perm2")
+OUR_COLUMNS = ("checked", "image", "count", "low", "high", "detected", "flag", "aream2", "perm2")
 NO_GROUP = "no group"
 SKIPPED, UNUSED = "skipped_text", "unused_"
 """The cell for what the pattern's stars passed over, and a prefix for the metadata's other cells.

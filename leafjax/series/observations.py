@@ -222,11 +222,12 @@ def _is_doubtful(row: Row) -> bool:
 def _observation(
     row: Row, identity: Identity, time: float, day: int, traits: Sequence[Trait]
 ) -> Observation:
-    """A count that its own flag or interval rules out is the user's, and those no longer apply."""
+    """A count is the user's if it is checked, or if its own flag or interval rules it out."""
     count, low, high = map(row.whole_number, ("count", "low", "high"))
     raised = _flags(row.cells.get("flag", ""))
     if count is not None and (
-        _COUNTLESS.intersection(raised)
+        (row.text("checked") or "").lower() == "yes"
+        or _COUNTLESS.intersection(raised)
         or (count > 0 and flags.NO_PLANT in raised)
         or (low is not None and high is not None and not low <= count <= high)
     ):

@@ -9,6 +9,7 @@ import PIL.Image
 import pytest
 
 import leafjax
+from leafjax.models.rosette.closeups import closeup_of
 from leafjax.synthetic.rosettes import generate_rosette
 
 
@@ -61,10 +62,11 @@ def test_the_page_on_networks_runs_and_lists_the_kernels(repository):
     assert all(callable(getattr(leafjax.ops, name)) for name in listed)
 
 
-def test_a_loaded_network_counts_a_plain_batch():
-    module, variables = leafjax.network(leafjax.load_model())
-    plant = generate_rosette(0, size=192)
-    count = jax.jit(module.apply)(variables, plant.image[None])["count"][0]
-    assert count == pytest.approx(len(plant.points), rel=0.35)
+def test_a_loaded_network_counts_a_plain_batch(plants):
+    module, variables = leafjax.network(model := leafjax.load_model())
+    (made,) = leafjax.predict(model, plants[0])
+    closeup = closeup_of(plants[0], made.plant, model.counter.closeup)
+    count = jax.jit(module.apply)(variables, closeup[None])["count"][0]
+    assert count == pytest.approx(made.estimate, abs=1e-3)
     with pytest.raises(leafjax.LeafjaxError, match="several steps"):
         leafjax.network("autocount")

@@ -5,7 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from leafjax.errors import LeafjaxError
+from leafjax.io.arrays import Points
 from leafjax.io.tables import read_table
 
 MOST_POTS = 2500
@@ -20,6 +24,11 @@ class Region(NamedTuple):
     """With `x`, the top-left corner."""
     width: float
     height: float
+
+    @property
+    def corners(self) -> tuple[tuple[float, float], ...]:
+        right, bottom = self.x + self.width, self.y + self.height
+        return (self.x, self.y), (right, self.y), (right, bottom), (self.x, bottom)
 
 
 class Layout(NamedTuple):
@@ -43,6 +52,24 @@ def read_layout(tray: bool | str | Path | tuple[int, int]) -> Layout:
     if not Path(text).is_file():
         raise LeafjaxError(f"The tray {text} is neither a grid such as 4x5 nor a file of regions.")
     return Layout(regions=_read_regions(Path(text)))
+
+
+def regions_between(corners: Points, rows: int, columns: int) -> list[Region]:
+    """The pots of a tray whose corners are given clockwise from the top left, seen at any slant."""
+    if (
+        not cv2.isContourConvex(corners.astype("f4"))
+        or cv2.contourArea(corners.astype("f4"), True) <= 0
+    ):
+        raise LeafjaxError("The grid's corners cross. Keep each at its own corner of the tray.")
+    flat = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], "f4")
+    slant, regions = cv2.getPerspectiveTransform(flat, corners.astype("f4")), []
+    for row, col in np.ndindex(rows, columns):
+        sides = np.array([[[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]]]) + np.array([[[col, row]]])
+        (left, _), (right, _), (_, top), (_, bottom) = cv2.perspectiveTransform(sides, slant)[
+            0
+        ].tolist()
+        regions.append(Region(row + 1, col + 1, left, top, right - left, bottom - top))
+    return regions
 
 
 def _read_regions(path: Path) -> tuple[Region, ...]:

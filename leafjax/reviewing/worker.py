@@ -1,0 +1,72 @@
+"""One thread for all slow work: bringing the tables up to date, and what the user asks for."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from leafjax.errors import LeafjaxError
+
+log = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 1.5
+_UPDATING = "Updating the tables"
+
+
+class Worker(threading.Thread):
+    def __init__(self, is_behind: Callable[[], bool], update: Callable[[], None]) -> None:
+        super().__init__(daemon=True)
+        self._is_behind, self._update = is_behind, update
+        self._woken, self._lock = threading.Event(), threading.Lock()
+        self._asked: tuple[str, Callable[[], None]] | None = None
+        self._doing, self._since, self._error = "", 0.0, ""
+        self._is_ending = False
+        self.wake()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def ask(self, what: str, work: Callable[[], None]) -> None:
+        with self._lock:
+            if self._asked:
+                raise LeafjaxError(f"Wait for this to end: {self._asked[0].lower()}.")
+            self._asked, self._since, self._error = (what, work), time.monotonic(), ""
+        self.wake()
+
+    def status(self) -> dict[str, Any]:
+        doing = self._asked[0] if self._asked else self._doing
+        seconds = round(time.monotonic() - self._since) if doing else 0
+        return {"doing": doing, "seconds": seconds, "error": self._error}
+
+    def end(self) -> None:
+        """Once the tables have every correction."""
+        self._is_ending = True
+        self.wake()
+        self.join()
+        if self._error and self._is_behind():
+            raise LeafjaxError(
+                f"Your corrections are saved, but the tables lack them. {self._error}"
+            )
+
+    def run(self) -> None:
+        while not self._is_ending or self._woken.is_set():
+            self._woken.wait()
+            self._woken.clear()
+            if not self._asked and not self._is_ending and self._woken.wait(_QUIET_SECONDS):
+                continue  # more edits are coming
+            if self._asked:
+                self._attempt(*self._asked)
+                self._asked = None
+            if self._is_behind():
+                self._attempt(_UPDATING, self._update)
+
+    def _attempt(self, what: str, work: Callable[[], None]) -> None:
+        self._doing, self._since = what, time.monotonic()
+        try:
+            work()
+            self._error = "" if self._error.startswith(what) else self._error
+        except Exception as error:  # the thread has to live on, and the page to tell
+            self._error = f"{what} failed: {error}"
+            log.warning("%s", self._error, exc_info=not isinstance(error, LeafjaxError | OSError))
+        self._doing = ""
