@@ -1,8 +1,8 @@
 """The bundled model `generated`: `rosette.py` from ImageNet weights, on generated plants alone.
 
-    python train.py --config=configs/generated.py
+    python train.py --config=configs/generated.py:cpu
 
-Takes 8 minutes on an H100. docs/rosette.md has the scores to expect.
+Takes an hour. With no variant it is sized for a GPU, where it has not been run.
 """
 
 from pathlib import Path

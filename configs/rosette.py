@@ -1,9 +1,9 @@
-"""The bundled model `rosette`: real plants, generated ones, and those that the teacher labelled.
+"""The bundled model `rosette`: real and generated plants, with domain randomisation.
 
-    python train.py --config=configs/rosette.py --data=DATA --workdir=runs/rosette
+    python train.py --config=configs/rosette.py:cpu --data=DATA --workdir=runs/rosette
 
-docs/rosette.md says how DATA is made, and has the scores to expect. Takes 12 minutes on an H100.
-`:cpu` sees a tenth as many examples, in an hour on two cores.
+Takes an hour. docs/rosette.md says how DATA is made, and has the scores to expect.
+With no variant it is sized for a GPU, where it has not been run.
 """
 
 import math
@@ -52,7 +52,7 @@ def get_config(variant: str = "") -> Experiment:
             ),
         ),
         data=DataConfig(path="data"),
-        split=SplitConfig(by="plant", validation_share=0.12, validation_sets=("a4", "komatsuna")),
+        split=SplitConfig(by="plant", validation_share=0.16, validation_sets=("a4", "komatsuna")),
     )
     cpu = {
         "model.backbone.frozen_level": 1,

@@ -1,8 +1,8 @@
-"""The teacher of `rosette`: the same counter on DINOv2, which labels other laboratories' photos.
+"""A teacher for `rosette`: the same counter on DINOv2, to label other laboratories' photos.
 
     python train.py --config=configs/rosette_teacher.py --data=DATA --workdir=runs/teacher
 
-Takes 5 minutes on an H100, and is too slow to train on a CPU. docs/results.md has its scores.
+It needs a GPU, and has not been run. scripts/label_rosettes.py then makes the labels.
 """
 
 from leafjax.nn.backbones.vit import ViTBackbone

@@ -1,8 +1,8 @@
 """`rosette.py`, which has the settings, with A4 left out, to score on a source never seen.
 
-    python train.py --config=configs/rosette_without_a4.py --data=DATA
+    python train.py --config=configs/rosette_without_a4.py:cpu --data=DATA
 
-docs/results.md adds the model-labelled sets, and has the scores to expect.
+Takes an hour. docs/results.md has the scores of a shorter run.
 """
 
 from leafjax.training.experiment import Experiment, config_beside

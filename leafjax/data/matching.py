@@ -40,7 +40,7 @@ class Curve(NamedTuple):
             return None
         f1 = self.recall * self.precision / np.maximum(self.recall + self.precision, 1e-9)
         best = int(f1.argmax())
-        return float(np.append(self.scores, 0)[best : best + 2].mean())
+        return float(np.append(self.scores.astype(float), 0.0)[best : best + 2].mean())
 
 
 def match_sample(

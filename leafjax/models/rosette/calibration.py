@@ -1,9 +1,11 @@
-"""After training: which close-ups are familiar, and from which height a peak is a leaf."""
+"""After training: which close-ups are familiar, which peaks are leaves, and where edges lie."""
 
 import contextlib
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,7 +13,8 @@ import numpy as np
 from leafjax.data.batch import Examples
 from leafjax.data.dataset import Dataset
 from leafjax.data.pipeline import training_batches
-from leafjax.io.arrays import Image
+from leafjax.io.arrays import UNLABELLED, Image
+from leafjax.io.masks import read_leaves
 from leafjax.iteration import in_chunks
 from leafjax.models.calibration import best_least_peak
 from leafjax.models.counter import Model
@@ -22,6 +25,7 @@ from leafjax.models.rosette.counter import FusedCounter
 from leafjax.nn.backbones import Variables
 
 _FAMILIAR_EXAMPLES = 2000
+_MASKS_FOR_AN_EDGE, _MOST_MASKS, _EDGES = 10, 60, (1.5, 0.0, -1.5)
 _SHRINKAGE = 0.05
 _FAMILIAR_SHARE = 0.99
 
@@ -33,9 +37,36 @@ def calibrate(
     predictions = list(predict_samples(Model(counter, variables), validation))
     limit = max(limit, float(np.quantile([made.novelty for made in predictions], _FAMILIAR_SHARE)))
     least = best_least_peak(validation, predictions) or counter.thresholds.least_peak
-    model = Model(counter.with_thresholds(least_peak=least, novelty_limit=limit), variables)
+    counter = counter.with_thresholds(least_peak=least, novelty_limit=limit)
+    model = Model(with_true_edge(counter, variables, validation), variables)
     predictions = [dataclasses.replace(made, outlines=None) for made in predictions]
     return model, [made.without_peaks_below(least) for made in predictions]
+
+
+def with_true_edge(
+    counter: FusedCounter, variables: Variables, validation: Dataset
+) -> FusedCounter:
+    """The edge at which areas have no bias, by the masks that came with the data."""
+    masked = [(s, s.mask) for s in validation if isinstance(s.mask, Path) and s.count]
+    if not counter.outlines or len(masked) < _MASKS_FOR_AN_EDGE:
+        return counter
+    masked = masked[:: math.ceil(len(masked) / _MOST_MASKS)]
+
+    def bias(logit: float) -> float:
+        model, ratios = Model(counter.with_thresholds(edge_logit=logit), variables), []
+        for (sample, mask), made in zip(
+            masked, predict_samples(model, (s for s, _ in masked)), strict=True
+        ):
+            assert made.outlines is not None
+            true, own = read_leaves(mask, sample.shape), made.outlines.in_photo(sample.shape)
+            known = true != UNLABELLED
+            ratios.append(np.count_nonzero(own[known]) / (np.count_nonzero(true[known]) or 1))
+        return float(np.median(ratios)) - 1
+
+    biases = [bias(logit) for logit in _EDGES]
+    if not biases[0] < biases[-1]:  # the outlines have not been learned
+        return counter
+    return counter.with_thresholds(edge_logit=round(float(np.interp(0, biases, _EDGES)), 2))
 
 
 def _with_novelty(

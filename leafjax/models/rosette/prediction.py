@@ -79,7 +79,7 @@ class Search:
         (maps,) = apply_in_batches(
             self.module, self.variables, closeups, wanted=_WANTED, method="count"
         )
-        return leaf_outlines(maps, plant, self.closeup, points, image.shape)
+        return self._outlines(maps, plant, points, image)
 
     def all_plants(self, image: Image, most: int) -> list[FoundPlant]:
         longest, limits, seen = max(image.shape), self.thresholds, []
@@ -94,7 +94,7 @@ class Search:
             if score > limits.likely_plant and all(gap > limits.same_plant_in_tray for gap in gaps):
                 kept.append(Detection(new, score))
         plants = in_chunks(self._run, (self._count(image, d) for d in kept[:most]), batch_size())
-        sure = (plant for plant in plants if _evidence(plant) >= limits.strong_evidence)
+        sure = (plant for plant in plants if self._evidence(plant) >= limits.strong_evidence)
         return [self._settled(plant, image, keeps_heatmap=False) for plant in sure]
 
     def overlooked(
@@ -109,7 +109,7 @@ class Search:
             if any(_distance(circle, other) < other.radius for other, *_ in known):
                 return []  # a neighbour's leaves
             plant = yield from self._count(image, Detection(circle, score))
-            is_plant = _evidence(plant) >= self.thresholds.least_evidence
+            is_plant = self._evidence(plant) >= self.thresholds.least_evidence
             return [self._settled(plant, image, keeps_heatmap=False)] if is_plant else []
 
         return self._run(search(*box) for box in boxes)
@@ -134,10 +134,13 @@ class Search:
         for zoom, least in (1, limits.least_evidence), (limits.closer_look, limits.strong_evidence):
             main, *rivals = yield from self._ranked(image, zoom)
             plant = yield from self._count(image, main)
-            if _evidence(plant) >= least:
+            if self._evidence(plant) >= least:
                 found = self._settled(plant, image)
                 for rival in rivals[:_MOST_RIVALS_CHECKED]:
-                    if _evidence((yield from self._look(image, rival))) >= limits.strong_evidence:
+                    if (
+                        self._evidence((yield from self._look(image, rival)))
+                        >= limits.strong_evidence
+                    ):
                         return self._flagged(found, image, has_rival=True)
                 return self._flagged(found, image, has_rival=False)
             looks.append(plant)
@@ -201,6 +204,18 @@ class Search:
         )
         return _Look(*seen, made, outputs)
 
+    def _evidence(self, look: _Look) -> float:
+        """Moss or a label may fool the finder, give a leaf or get an outline, but seldom all."""
+        made, limits, gain = look.prediction, self.thresholds, 0.0
+        assert made.scores is not None
+        if (logits := look.maps.get("foreground")) is not None:
+            sureness = float(logits[logits > 0].mean()) if logits.max() > 0 else 0.0
+            gain = min(
+                limits.outline_weight * (sureness - limits.neutral_outline),
+                limits.most_outline_gain,
+            )
+        return (look.score + float(made.scores[:2].sum()) / 2 + gain) * (made.count > 0)
+
     def _flagged(self, plant: FoundPlant, image: Image, *, has_rival: bool) -> Prediction:
         """With the flags that the plant's place in the photo calls for."""
         circle, _, made = plant
@@ -209,9 +224,17 @@ class Search:
         tips = centre + self.thresholds.leaf_tip * (made.peaks[: made.count] - centre)
         heart = centre + self.thresholds.heart * circle.radius * np.array([[-1], [1]])
         marks = np.concatenate([tips, heart])
-        is_cut_off = len(tips) and ((marks < 0) | (marks > [image.shape[1::-1]])).any()
+        is_outside = len(tips) and ((marks < 0) | (marks > [image.shape[1::-1]])).any()
+        contact = _frame_contact(made.outlines, image.shape) if made.outlines else 0
+        is_cut_off = is_outside or contact > self.thresholds.frame_contact * circle.radius
         reasons = {flags.SEVERAL: has_rival, flags.CUT_OFF: is_cut_off}
         return made.flagged(*filter(reasons.get, reasons))
+
+    def _outlines(
+        self, maps: dict[str, np.ndarray], plant: Circle, points: Points, image: Image
+    ) -> Outlines:
+        maps = maps | {"foreground": maps["foreground"] - self.thresholds.edge_logit}
+        return leaf_outlines(maps, plant, self.closeup, points, image.shape)
 
     def _settled(self, look: _Look, image: Image, *, keeps_heatmap: bool = True) -> FoundPlant:
         """With its leaves chosen among the peaks, and outlined."""
@@ -221,7 +244,7 @@ class Search:
         made = made if keeps_heatmap else made.without_maps()
         if self.module.has_outlines:
             assert made.plant is not None and made.points is not None
-            outlines = leaf_outlines(look.maps, made.plant, self.closeup, made.points, image.shape)
+            outlines = self._outlines(look.maps, made.plant, made.points, image)
             made = dataclasses.replace(made, outlines=outlines)
         return FoundPlant(look.circle, look.score, made)
 
@@ -240,8 +263,9 @@ def _distance(a: Circle, b: Circle) -> float:
     return math.dist(a[:2], b[:2])
 
 
-def _evidence(plant: _Look) -> float:
-    """Moss or a label may fool the finder or give a leaf or two, but seldom both."""
-    made = plant.prediction
-    assert made.scores is not None
-    return (plant.score + float(made.scores[:2].sum()) / 2) * (made.count > 0)
+def _frame_contact(outlines: Outlines, shape: tuple[int, ...]) -> int:
+    """How many of the plant's pixels lie on the photo's edge."""
+    labels, left, top = outlines
+    rows = np.isin(top + np.arange(labels.shape[0]), (0, shape[0] - 1))
+    columns = np.isin(left + np.arange(labels.shape[1]), (0, shape[1] - 1))
+    return int(np.count_nonzero(labels[rows]) + np.count_nonzero(labels[:, columns]))

@@ -6,7 +6,7 @@ from leafjax.settings import Settings
 
 
 class Thresholds(Settings, frozen=True):
-    """Validation sets the last two. The others were chosen on generated scenes."""
+    """Validation sets the last three. The others were chosen on generated scenes."""
 
     likely_plant: PositiveFloat = 0.2
     """The finder's score from which a place gets a close-up."""
@@ -17,6 +17,11 @@ class Thresholds(Settings, frozen=True):
     same_plant_in_tray: PositiveFloat = 0.85
     least_evidence: PositiveFloat = 0.9
     """For a plant: the finder's score plus the mean of the two best leaves'."""
+    outline_weight: NonNegativeFloat = 0.12
+    neutral_outline: float = 3.0
+    """The evidence also gains the first for each unit by which the mean logit of the plant's pixels
+    passes the second. Moss and clutter get faint outlines."""
+    most_outline_gain: NonNegativeFloat = 0.2
     strong_evidence: PositiveFloat = 1.0
     """The same where many places were searched."""
     closer_look: PositiveFloat = 2.5
@@ -29,6 +34,10 @@ class Thresholds(Settings, frozen=True):
     """A leaf is cut off if the frame is within so many times its dot's distance from the centre."""
     heart: PositiveFloat = 0.7
     """With the frame within this share of the radius, leaves are lost that left no dot."""
+    frame_contact: PositiveFloat = 0.2
+    """And area is lost if the outline runs along the frame for this share of the radius."""
+    edge_logit: float = 0.0
+    """The height of the foreground map at which a plant begins."""
     least_peak: NonNegativeFloat = 0.3
     """The height from which a peak of the heat map is given as a leaf."""
     novelty_limit: PositiveFloat | None = None

@@ -1,11 +1,18 @@
+import tempfile
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
+import leafjax
+from leafjax.data.dataset import check_samples
 from leafjax.data.geometry import plant_around
+from leafjax.data.loading import read_samples
 from leafjax.evaluation.mask_scores import mask_scores
 from leafjax.io.masks import nearest_labels
 from leafjax.models.prediction import Outlines
+from leafjax.models.rosette.calibration import with_true_edge
 from leafjax.models.rosette.closeups import CloseUpConfig, close_up
 from leafjax.models.rosette.outlines import leaf_outlines
 
@@ -63,3 +70,17 @@ def test_a_blob_with_no_dot_is_no_leaf_and_a_dot_with_no_blob_gets_a_pixel():
 def test_outlines_shrink_to_pixels_that_are_not_square():
     made = Outlines(np.array([[1, 1, 2, 2], [3, 3, 0, 0]]), left=10, top=7).shrunk(2, 1)
     assert (made.labels.tolist(), made.left, made.top) == ([[1, 2], [3, 0]], 5, 7)
+
+
+def test_the_edge_moves_to_where_the_masks_have_it():
+    model, edges = leafjax.load_model(), []
+    for change in (cv2.erode, cv2.dilate):
+        with tempfile.TemporaryDirectory() as folder:
+            leafjax.write_rosettes(folder, 10)
+            for file in map(str, Path(folder, "labels").iterdir()):
+                cv2.imwrite(file, change(np.sign(cv2.imread(file, 0)), np.ones((2, 2))))
+            photos = check_samples(read_samples(folder))
+            edges.append(
+                with_true_edge(model.counter, model.variables, photos).thresholds.edge_logit
+            )
+    assert edges[0] > edges[1] + 0.5
