@@ -214,6 +214,8 @@ class Search:
                 limits.outline_weight * (sureness - limits.neutral_outline),
                 limits.most_outline_gain,
             )
+        if gain < 0 and made.count > limits.few_leaves:
+            gain *= limits.few_leaves / made.count
         return (look.score + float(made.scores[:2].sum()) / 2 + gain) * (made.count > 0)
 
     def _flagged(self, plant: FoundPlant, image: Image, *, has_rival: bool) -> Prediction:

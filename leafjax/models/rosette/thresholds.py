@@ -22,6 +22,8 @@ class Thresholds(Settings, frozen=True):
     """The evidence also gains the first for each unit by which the mean logit of the plant's pixels
     passes the second. Moss and clutter get faint outlines."""
     most_outline_gain: NonNegativeFloat = 0.2
+    few_leaves: PositiveFloat = 6
+    """Moss seldom passes for more, so with more leaves a faint outline takes away less."""
     strong_evidence: PositiveFloat = 1.0
     """The same where many places were searched."""
     closer_look: PositiveFloat = 2.5
