@@ -191,7 +191,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
         check=True,
     )
     causes = (
-        "recursion",
+        "nested too deeply",
         "amplification",
         "larger than 200,000,000",
         "pixels",

@@ -36,8 +36,9 @@ def test_photos_become_rates_and_a_report(tmp_path, exit_status, table):
         "wild type": "2",
     }
     assert len(table(tmp_path / "o/smoothed.csv")) == 40
-    assert (tmp_path / "o/report.html").read_text().count('class="curve"') == 4
-    assert (tmp_path / "o/report.html").read_text().count('"./../counts/report.html#') == 40
+    # Each plant has a curve of leaves and one of area.
+    assert (tmp_path / "o/report.html").read_text().count('class="curve"') == 8
+    assert (tmp_path / "o/report.html").read_text().count('"./../counts/report.html#') == 80
     with pytest.raises(leafjax.LeafjaxError, match="results of leafjax count"):
         leafjax.growth(tmp_path / "counts", tmp_path / "counts", pattern=PATTERN)
 

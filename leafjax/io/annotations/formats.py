@@ -53,13 +53,14 @@ def read_file(path: Path, describe: Describe = yolo.describe) -> list[Annotated]
         images = None if found is None else list(found)
     except KeyError as missing:
         raise LeafjaxError(f"Cannot read {path}: it lacks {missing}.") from None
+    except RecursionError:
+        raise LeafjaxError(f"Cannot read {path}: it is nested too deeply.") from None
     except (
         ValueError,
         TypeError,
         AttributeError,
         IndexError,
         OverflowError,
-        RecursionError,
         SyntaxError,
     ) as error:
         raise LeafjaxError(f"Cannot read {path}: {error}.") from error
