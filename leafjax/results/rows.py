@@ -181,8 +181,8 @@ def _point_rows(
             own = row.prediction.areas
             columns.append([None] * len(row.points) if own is None else own.round(1).tolist())
         columns += [[getattr(row, name)] * len(row.points) for name in place]
-        if has_pairs and row.objects is not None:
-            columns.append(row.objects.tolist())
+        if has_pairs:
+            columns.append([1] * len(row.points) if row.objects is None else row.objects.tolist())
         if outlined and row.sizes and row.traits:
             columns += [*(each.tolist() for each in row.sizes), [row.traits.unit] * len(row.points)]
         columns += [[row.checked] * len(row.points)] * len(last)

@@ -58,7 +58,8 @@ def test_the_models_of_0_2_1_count_as_they_did(
 ):
     save_model(leafjax.load_model(STORED / folder), tmp_path)
     made = predictions(tmp_path if saved_again else STORED / folder, photos)
-    within = 0.03 if "field" in folder else 2e-3  # its count map is straight between its knots
+    # A count map is straight between its knots. A processor's rounding can move a close-up's pixel.
+    within = 0.03 if "field" in folder else 0.01
     assert [each.estimate for each in made] == pytest.approx(estimates, abs=within)
     assert [each.high for each in made] == highs
     np.testing.assert_allclose(made[0].points[0], first_point, atol=0.02)
