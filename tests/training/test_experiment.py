@@ -20,6 +20,9 @@ def test_every_config_loads_and_survives_json(repository, variant):
             continue
         is_papers = file.stem.startswith(("drn", "msr", "baseline"))
         assert experiment.model.name == (file.stem.split("_")[0] if is_papers else "fused")
+        if file.stem.endswith("teacher"):
+            assert experiment.model.backbone.name == "vit"
+            continue
         assert experiment.model.backbone.depth == (50 if is_papers and not variant else 18)
 
 
