@@ -17,6 +17,8 @@ from multiprocessing import resource_tracker
 
 import cv2
 import grain
+import jax
+import numpy as np
 
 _BATCHES_AHEAD = 8
 
@@ -39,8 +41,13 @@ def prefetched[T](
         with ThreadPoolExecutor(1) as starter:
             first: list[T] = starter.submit(_start_workers, stream, workers).result()
         while first:
-            yield first.pop(0)
-        yield from stream
+            yield _copied(first.pop(0))
+        yield from map(_copied, stream)
+
+
+def _copied[T](batch: T) -> T:
+    """Out of shared memory, which JAX would otherwise hold on to until the process has ended."""
+    return jax.tree.map(lambda x: np.array(x) if isinstance(x, np.ndarray) else x, batch)
 
 
 def _start_workers[T](stream: grain.DatasetIterator[T], workers: int) -> list[T]:

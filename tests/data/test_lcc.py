@@ -3,6 +3,7 @@ import logging
 import numpy as np
 import PIL.Image
 import pytest
+import scipy
 
 from leafjax import LeafjaxError
 from leafjax.data.dataset import check_samples
@@ -33,6 +34,9 @@ def write_set(folder, *, parts=("centers", "table"), transposed=False, mode="L",
         }
         for part in pictures.keys() & parts:
             pictures[part].save(f"{stem}_{part}.png")
+        if "label" in parts and "centers" not in parts:
+            centres = scipy.ndimage.center_of_mass(labels > 0, labels, np.unique(labels)[1:])
+            points = np.flip(centres, axis=1) + 0.5
         truth.append(sorted(points.astype(int).tolist()))
         rows.append(f"{stem.name}_rgb.png,{len(points)}\n")
     if "table" in parts:

@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import PIL.Image
 import pytest
+import scipy
 
 from leafjax import LeafjaxError
 from leafjax.data.dataset import check_samples
@@ -80,7 +81,9 @@ def test_counts_that_disagree_with_their_dots_are_kept_and_named(read, caplog):
 def test_masks_give_the_plants_size_and_stand_in_for_dots(rosettes, tmp_path, left_out):
     shutil.copytree(rosettes, tmp_path / "set", ignore=shutil.ignore_patterns(left_out))
     for dotted, masked in zip(read_samples(rosettes), read_samples(tmp_path), strict=True):
-        np.testing.assert_allclose(masked.points, dotted.points, atol=0.01)
+        labels = np.asarray(PIL.Image.open(dotted.mask))
+        centres = scipy.ndimage.center_of_mass(labels > 0, labels, range(1, dotted.count + 1))
+        np.testing.assert_allclose(masked.points, np.flip(centres, axis=1) + 0.5, atol=0.01)
         assert np.ptp(dotted.points, axis=0).max() < masked.plant_side < 64
 
 

@@ -149,6 +149,7 @@ def test_fine_tuning_on_counts_alone_teaches_the_count_and_keeps_the_finder(
     undotted = [dataclasses.replace(s, points=None, count=s.count + 6) for s in photos]
     experiment = load_config(f"{repository}/configs/fused.py:cpu").override(
         {"train.steps": 50, "train.warmup_steps": 5, "train.batch_size": 4}
+        | {"train.augment.generated_share": 0}  # those do teach the finder
     )
     before = load_model(experiment.train.start).variables["params"]
     after = fit(experiment, tmp_path / "a", undotted).variables["params"]
