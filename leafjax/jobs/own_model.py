@@ -20,6 +20,7 @@ from leafjax.training.cross_validation import cross_validate, dotted
 from leafjax.training.experiment import Experiment
 from leafjax.training.planning import Kind, plan
 from leafjax.training.runs import train_runs
+from leafjax.training.speed import relative_speed
 from leafjax.training.workdir import finished_runs
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ _TRAINING_SHARE, _OTHER_MINUTES = 0.95, 0.5
 """Checking, calibrating and scoring get the rest of the time."""
 _PHOTOS_FOR_A_NETWORK, _MINUTES_FOR_A_NETWORK = 10, 1.0
 _TEACHING_SHARE = 0.2
+_LEAST_SECONDS = 120
+"""A slow computer gives the head less to do, but no less than a usual one does in this time."""
 DOTS_FILE = "model_labelled.json"
 
 
@@ -103,8 +106,12 @@ def _train_head(task: Task, seconds: float) -> Outcome | None:
     if start is None or not isinstance(counter, CrossValidated):
         return None
     log.info("Training a head on frozen features")
+    if seconds > _LEAST_SECONDS and not task.steps:
+        seconds = max(seconds * relative_speed(), _LEAST_SECONDS)
     sized = counter.sized_for(dataset, seconds, is_new=task.parent is None)
-    model, results = cross_validate(sized, dataset, start)
+    # The network is compared with it on these.
+    shared = make_split(task.labelled, _SPLIT, None).validation if sized.most_validated else ()
+    model, results = cross_validate(sized, dataset, start, shared)
     evaluation = evaluation_of(results, {"whole": results}, model.doubt, includes_seen=True)
     return Outcome(model, evaluation, Split(list(task.labelled), [], [], []))
 

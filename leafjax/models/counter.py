@@ -90,13 +90,21 @@ class CrossValidated(Counter, frozen=True):
 
     backbone: ViTBackbone
 
+    most_validated: pydantic.PositiveInt | None = None
+    """Of the photos, where counting all of them would take too long."""
+
     @abc.abstractmethod
     def sized_for(self, dataset: Dataset, seconds: float, *, is_new: bool) -> "CrossValidated":
         """With the settings that suit these dotted photos and this much time."""
 
     @abc.abstractmethod
-    def fit(self, dataset: Dataset, start: Variables) -> tuple["Model", list[Prediction]]:
-        """From the backbone's weights or a whole model's. Also each photo's count as held out."""
+    def fit(
+        self, dataset: Dataset, validation: Dataset, start: Variables
+    ) -> tuple["Model", list[Prediction]]:
+        """From the backbone's weights or a whole model's.
+
+        Also the counts of `validation`, a part of the dataset, each as if it were held out.
+        """
 
 
 class FoundPlant(NamedTuple):

@@ -1,4 +1,6 @@
-"""Training a counter that validates itself on all its photos."""
+"""Training a counter that validates itself on its own photos."""
+
+import random
 
 from leafjax.data.dataset import Dataset
 from leafjax.errors import LeafjaxError
@@ -18,8 +20,14 @@ def dotted(dataset: Dataset) -> Dataset:
 
 
 def cross_validate(
-    counter: CrossValidated, dataset: Dataset, start: Variables
+    counter: CrossValidated, dataset: Dataset, start: Variables, first: Dataset = ()
 ) -> tuple[Model, list[Result]]:
+    """Where not all photos validate, those of `first` do, and then others at random."""
     if not (dataset := dotted(dataset)):
         raise LeafjaxError(f"The counter {counter.name} needs dots, and the data has only counts.")
-    return judged(*counter.fit(dataset, start), dataset, dataset, _PRIOR_PHOTOS)
+    shuffled = random.Random(0).sample(list(dataset), len(dataset))
+    chosen = set(
+        sorted(shuffled, key=set(first).__contains__, reverse=True)[: counter.most_validated]
+    )
+    validation = [sample for sample in dataset if sample in chosen]
+    return judged(*counter.fit(dataset, validation, start), dataset, validation, _PRIOR_PHOTOS)

@@ -86,10 +86,12 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
 
         return sized_for(self, dataset, seconds, is_new=is_new)
 
-    def fit(self, dataset: Dataset, start: Variables) -> tuple[Model, list[Prediction]]:
+    def fit(
+        self, dataset: Dataset, validation: Dataset, start: Variables
+    ) -> tuple[Model, list[Prediction]]:
         from leafjax.models.frozen.fitting import fit_heads
 
-        return fit_heads(self, dataset, start)
+        return fit_heads(self, dataset, validation, start)
 
     def maps(self, variables: Variables, image: Image, scale: float) -> np.ndarray:
         """Rows, columns, heads; and heat, size, and the tile's likeness to the training photos."""

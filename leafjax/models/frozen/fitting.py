@@ -37,6 +37,10 @@ _BATCH, _SIDE = 6, 12
 _RATE, _WEIGHT_DECAY, _SIZE_WEIGHT = 4e-3, 0.5, 2.0
 _MASKS = 512
 """Of dropout. Drawing one for each square would take longer than the step."""
+_STEPS_A_CALL = 50
+"""On a CPU, each step holds on to about a megabyte until its call ends."""
+
+State = tuple[Variables, optax.OptState]
 
 
 class Windows(NamedTuple):
@@ -47,10 +51,10 @@ class Windows(NamedTuple):
 
 
 def fit_heads(
-    counter: FrozenCounter, given: Dataset, start: Variables
+    counter: FrozenCounter, given: Dataset, validation: Dataset, start: Variables
 ) -> tuple[Model, list[Prediction]]:
-    dataset = list(map(squared, given))
-    folds = Folds(dataset, counter.folds)
+    square = {sample: squared(sample) for sample in given}
+    folds = Folds(dataset := list(square.values()), counter.folds)
     cache = _cached(counter, start, dataset, folds)
     if (head := start["params"].get("head")) is None:
         some = np.asarray(cache.features[:: 1 + len(cache.features) // 24, ::2, ::2], np.float32)
@@ -58,17 +62,19 @@ def fit_heads(
 
     def trained(fold: int) -> Variables:
         own = head | {"heads": jax.tree.map(lambda x: x[fold], head.get("heads"))}
-        settings = counter.head, counter.steps, counter.dropout
-        return jax.device_get(_train(*settings, own, cache, fold, jax.random.key(counter.seed)))
+        settings, key = (counter.head, counter.steps), jax.random.key(counter.seed)
+        state = _first_state(*settings, own, fold, key)
+        for first in range(0, counter.steps, _STEPS_A_CALL):
+            state = _train(*settings, counter.dropout, own, cache, fold, key, state, first)
+            jax.block_until_ready(state)
+        return jax.device_get(state[0])
 
     heads = jax.tree.map(
         lambda *each: np.stack(each), *in_threads(trained, range(counter.folds), 2)
     )
     variables = jax.device_put({"params": start["params"] | {"head": head | {"heads": heads}}})
-    counter, predictions = calibrated(counter, variables, dataset, folds)
-    stretches = (
-        np.divide([a.shape[::-1]], [b.shape[::-1]]) for a, b in zip(dataset, given, strict=True)
-    )
+    counter, predictions = calibrated(counter, variables, [square[s] for s in validation], folds)
+    stretches = (np.divide([square[s].shape[::-1]], [s.shape[::-1]]) for s in validation)
     return Model(counter, variables), list(map(Prediction.shrunk, predictions, stretches))
 
 
@@ -89,7 +95,7 @@ def _cached(
         return [features.astype(np.float16), window.heat, window.folds, np.float32(window.log_zoom)]
 
     each = in_threads(seen, windows(), 2)
-    rows = list(tqdm(each, "Looking", counter.windows, leave=False, unit="window", disable=None))
+    rows = tqdm(each, "Looking", counter.windows, leave=False, unit="window", disable=None)
     return Windows._make(jnp.asarray(np.stack(column)) for column in zip(*rows, strict=True))
 
 
@@ -105,6 +111,18 @@ def head_loss(outputs: Any, batch: Windows, fold: Array) -> Float[Array, ""]:
     )
 
 
+def _optimizer(steps: int) -> optax.GradientTransformation:
+    schedule = optax.warmup_cosine_decay_schedule(0, _RATE, steps // 10, steps)
+    return optax.adamw(schedule, weight_decay=_WEIGHT_DECAY)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _first_state(head: Head, steps: int, start: Variables, fold: Array, key: Array) -> State:
+    key = jax.random.split(jax.random.fold_in(key, fold), 4)[0]
+    params = start["heads"] or head.init(key, jnp.ones((1, 1, 1, len(start["mean"]))))["params"]
+    return params, _optimizer(steps).init(params)
+
+
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _train(
     head: Head,
@@ -114,11 +132,11 @@ def _train(
     cache: Windows,
     fold: Array,
     key: Array,
-) -> Variables:
-    first, picks, places, drops = jax.random.split(jax.random.fold_in(key, fold), 4)
-    params = start["heads"] or head.init(first, jnp.ones((1, 1, 1, len(start["mean"]))))["params"]
-    schedule = optax.warmup_cosine_decay_schedule(0, _RATE, steps // 10, steps)
-    optimizer = optax.adamw(schedule, weight_decay=_WEIGHT_DECAY)
+    state: State,
+    first: Array,
+) -> State:
+    """The next `_STEPS_A_CALL` of all `steps`, from the `first`."""
+    _, picks, places, drops = jax.random.split(jax.random.fold_in(key, fold), 4)
     usable = jnp.mean((cache.folds != fold) & (cache.folds != UNLABELLED), axis=(1, 2)) + 1e-9
     windows = jax.random.choice(picks, len(usable), (steps, _BATCH), p=usable / usable.sum())
     # Past the edge and back, so that the edge is seen as often as the middle.
@@ -128,10 +146,10 @@ def _train(
     kept = jax.random.bernoulli(drops, 1 - dropout, (_MASKS, len(start["mean"]))) / (1 - dropout)
     masks = jax.random.randint(drops, (steps, _BATCH), 0, _MASKS)
 
-    def step(
-        state: tuple[Variables, optax.OptState], drawn: tuple[Array, Array, Array]
-    ) -> tuple[Any, None]:
-        (params, moments), (windows, corners, masks) = state, drawn
+    drawn = windows, corners.clip(0, CELLS - _SIDE), masks
+
+    def step(number: Array, state: State) -> State:
+        (params, moments), (windows, corners, masks) = state, (each[number] for each in drawn)
 
         def squares(maps: Array, fineness: int) -> Array:
             size, rest = (
@@ -148,8 +166,7 @@ def _train(
         x = batch.features.astype(jnp.float32) - start["mean"].reshape(1, 1, 1, -1)
         x *= (kept[masks] / start["spread"][None])[:, None, None]
         gradients = jax.grad(lambda p: head_loss(head.apply({"params": p}, x), batch, fold))(params)
-        updates, moments = optimizer.update(gradients, moments, params)
-        return (optax.apply_updates(params, updates), moments), None
+        updates, moments = _optimizer(steps).update(gradients, moments, params)
+        return optax.apply_updates(params, updates), moments
 
-    drawn = windows, corners.clip(0, CELLS - _SIDE), masks
-    return jax.lax.scan(step, (params, optimizer.init(params)), drawn)[0][0]
+    return jax.lax.fori_loop(first, jnp.minimum(first + _STEPS_A_CALL, steps), step, state)

@@ -20,6 +20,8 @@ _WINDOWS_A_SECOND, _FEWEST_WINDOWS = 1.5, 16
 """On two cores that takes a third of the time, steps included."""
 _STEPS_A_WINDOW, _FIRST_STEPS, _MOST_STEPS = 12, 200, 5000
 _MANY_PHOTOS = 20
+"""From so many, the head is larger and validation is slow. All that takes up to half the time."""
+_PIXELS_VALIDATED_A_WINDOW = 200_000
 _WITH_MANY = {"width": 64, "depth": 2, "dropout": 0.35, "thresholds.refit_share": 0.4}
 _ERROR_FROM_ONE_PHOTO = 0.2
 """The share by which a model from one photo is off on others, on the crops that were tried."""
@@ -31,18 +33,23 @@ def sized_for(
     dataset = list(map(squared, dataset))
     resolution, factors = to_one_resolution(dataset)
     wanted = min(_FIRST_WINDOWS + _WINDOWS_A_PHOTO * (len(dataset) - 1), _MOST_WINDOWS)
-    windows = int(np.clip(_WINDOWS_A_SECOND * seconds, _FEWEST_WINDOWS, wanted))
+    scale, has_many = round(_scale(dataset, factors), 3), len(dataset) >= _MANY_PHOTOS
+    affordable = _WINDOWS_A_SECOND * seconds / (2 if has_many else 1)
+    windows = int(np.clip(affordable, _FEWEST_WINDOWS, wanted))
+    pixels = np.mean(
+        [math.prod(s.shape) * (f * scale) ** 2 for s, f in zip(dataset, factors, strict=True)]
+    )
+    validated = max(int(affordable * _PIXELS_VALIDATED_A_WINDOW / pixels), _MANY_PHOTOS)
     unseen = _ERROR_FROM_ONE_PHOTO / math.sqrt(len(dataset))
     settings = {
-        "scale": round(_scale(dataset, factors), 3),
+        "scale": scale,
+        "most_validated": validated if validated < len(dataset) else None,
         "resolution": resolution,
         "windows": windows,
         "steps": min(_FIRST_STEPS + _STEPS_A_WINDOW * windows, _MOST_STEPS),
         "thresholds.shared_error": round(math.hypot(counter.thresholds.shared_error, unseen), 3),
     }
-    return counter.override(
-        settings | (_WITH_MANY if is_new and len(dataset) >= _MANY_PHOTOS else {})
-    )
+    return counter.override(settings | (_WITH_MANY if is_new and has_many else {}))
 
 
 def _scale(dataset: Dataset, factors: Sequence[float]) -> float:

@@ -60,3 +60,14 @@ def test_a_lone_dot_does_not_shrink_its_photo():
     image = np.random.default_rng(0).integers(256, size=(640, 640, 3), dtype=np.uint8)
     dataset = check_samples([Sample("a", encode_png(image), "", 1, np.array([[90.0, 70]]))])
     assert sized_for(FrozenCounter(), dataset, 60, is_new=True).scale >= 1
+
+
+def test_less_time_means_fewer_windows_and_fewer_photos_to_validate():
+    points = 20 + 40 * np.argwhere(np.ones((20, 20))).astype(float)
+    (sample,) = check_samples(
+        [Sample("a", encode_png(np.zeros((800, 800, 3), np.uint8)), "", 400, points)]
+    )
+    plans = [sized_for(FrozenCounter(), [sample] * 100, s, is_new=True) for s in (1200, 300, 10)]
+    assert plans[0].windows > plans[1].windows > plans[2].windows
+    assert plans[0].most_validated is None
+    assert 100 > plans[1].most_validated > plans[2].most_validated == 20
