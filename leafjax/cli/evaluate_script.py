@@ -8,7 +8,9 @@ from leafjax.cli.messages import reporting
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    arguments = vars(_parser().parse_args(argv))
+    arguments = vars((parser := _parser()).parse_args(argv))
+    if arguments["masks"] and not arguments["submission"]:
+        parser.error("--masks goes with --submission")
     out = arguments.pop("out") or arguments["workdir"]
     with reporting():
         from leafjax.api.experiments import evaluate_workdir
@@ -26,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--class", dest="only_class", metavar="NAME", help="default: the class of the training")
     add("--out", type=Path, metavar="DIR", help="where the results go; default: the workdir")
     add("--submission", type=Path, metavar="DIR", help="write an LCC submission instead of scores")
+    add("--masks", nargs="?", const="rosette", metavar="MODEL", help="add leaf masks to it")
     add("--include-seen", action="store_true", help="score the training images too")
     add("--fusion", choices=["likelihood", "least_variance", "mean"], help="for MSR")
     return parser

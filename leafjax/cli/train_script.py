@@ -16,6 +16,10 @@ DEFAULT_CONFIG = f"{Path(__file__).parents[2] / 'configs' / 'fused.py'}:cpu"
 def main(argv: Sequence[str] | None = None) -> None:
     args, overrides = _parser().parse_known_args(argv)
     with reporting():
+        if bool(args.test) != bool(args.submission) or (args.masks and not args.submission):
+            raise LeafjaxError("--test and --submission go together, and --masks needs both.")
+        if args.submission and args.sizes:
+            raise LeafjaxError("A learning curve writes no submission. Leave out one of them.")
         from leafjax.models.folder import unambiguous
         from leafjax.training.cluster import join
         from leafjax.training.experiment import load_config
@@ -38,12 +42,13 @@ def main(argv: Sequence[str] | None = None) -> None:
             print("\n".join(f"--config.{k}={v}" for k, v in experiment.flat().items()))
             return
 
-        from leafjax.api.experiments import run_experiment
+        from leafjax.api.experiments import Submission, run_experiment
+        from leafjax.data.loading import DataConfig
 
         name = Path(args.config or "fused").name.replace(".py", "").replace(":", "_")
-        if table := run_experiment(
-            experiment, args.workdir or Path("runs", name), args.fold, args.sizes
-        ):
+        workdir = args.workdir or Path("runs", name)
+        test = args.test and Submission.of(DataConfig(path=args.test), args.submission, args.masks)
+        if table := run_experiment(experiment, workdir, args.fold, args.sizes, test):
             print(table)
 
 
@@ -60,6 +65,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--fold", type=fold, metavar="K|all", help="hold out fold K, or cross-validate")
     add("--steps", type=int, metavar="N", help="train up to this step")
     add("--sizes", type=sizes, metavar="N,N,...", help="a learning curve over these set sizes")
+    add("--test", metavar="DIR", help="the challenge's test sets, to count after training")
+    add("--submission", type=Path, metavar="DIR", help="where their counts go")
+    add("--masks", nargs="?", const="rosette", metavar="MODEL", help="add leaf masks to them")
     add(
         "--distributed",
         nargs="?",

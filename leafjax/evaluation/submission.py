@@ -1,18 +1,25 @@
-"""A submission to the Leaf Counting Challenge: `A1.csv` to `A5.csv`, rows of `file name,count`."""
+"""A submission to the Leaf Counting Challenge: `A1.csv` to `A5.csv`, rows of `file name,count`.
+
+Leaf masks go beside them, named like the challenge's own: `A1/plant003_label.png`.
+"""
 
 import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from leafjax.data.dataset import Sample
+from leafjax.data.dataset import CheckedSample, Sample
 from leafjax.errors import LeafjaxError, raise_if_any
 from leafjax.io.files import as_csv, write_own
+from leafjax.io.masks import encode_labels
 from leafjax.iteration import grouped
+from leafjax.models.counter import Model
+from leafjax.models.predict import predict_samples
+from leafjax.models.prediction import NO_LEAVES
 
 LCC_SETS = ("A1", "A2", "A3", "A4", "A5")
 
 
-def plan_submission(samples: Sequence[Sample], folder: Path) -> dict[Path, list[Sample]]:
+def plan_submission[S: Sample](samples: Sequence[S], folder: Path) -> dict[Path, list[S]]:
     """The images of each file, or an error if they cannot make a valid submission."""
     in_order = sorted(samples, key=lambda sample: sample.file_name)
     files = grouped((folder / f"{sample.set_name.upper()}.csv", sample) for sample in in_order)
@@ -23,15 +30,32 @@ def plan_submission(samples: Sequence[Sample], folder: Path) -> dict[Path, list[
         homes = {sample.file.parent for sample in members if isinstance(sample.file, Path)}
         if len(homes) > 1:
             problems.append(f"set {path.stem} is in several folders; give only the test sets")
-        if folder.resolve() in homes or any(path.parent.glob("*_rgb.*")):
+        places = folder, path.with_suffix("")
+        if any(place.resolve() in homes or any(place.glob("*_rgb.*")) for place in places):
             problems.append(f"{path} would lie among photos, where it is taken for their truth")
     raise_if_any(problems, "the submission")
     return files
 
 
-def write_submission(plan: Mapping[Path, list[Sample]], counts: Mapping[Sample, int]) -> None:
+def leaf_masks(plan: Mapping[Path, Sequence[CheckedSample]], model: Model) -> dict[Path, bytes]:
+    """Each image's file of labels."""
+    files = {}
+    for table, samples in plan.items():
+        for sample, made in zip(samples, predict_samples(model, samples), strict=True):
+            labels = (made.outlines or NO_LEAVES).in_photo(sample.shape)
+            suffix, content = encode_labels(labels, sample.shape)
+            plant = Path(sample.file_name).stem.removesuffix("_rgb")
+            files[table.with_suffix("") / f"{plant}_label.{suffix}"] = content
+    return files
+
+
+def write_submission(
+    plan: Mapping[Path, Sequence[Sample]],
+    counts: Mapping[Sample, int],
+    masks: Mapping[Path, bytes] | None = None,
+) -> None:
     tables = {path: as_csv((s.file_name, counts[s]) for s in plan[path]) for path in plan}
-    write_own(tables, "the submission")
+    write_own({**tables, **(masks or {})}, "the submission")
     for path, samples in plan.items():
         validate_submission_file(path, [sample.file_name for sample in samples])
 

@@ -18,6 +18,7 @@ import pytest
 import leafjax
 from leafjax.cli import evaluate_script as evaluate
 from leafjax.cli import train_script as train
+from leafjax.synthetic.rosettes import generate_rosette
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +104,21 @@ def test_a_submission_has_every_image_and_leaves_the_scores(workdir, rosettes, t
     lines = (tmp_path / "out" / "A5.csv").read_text().splitlines()
     assert [line.split(",")[0] for line in lines] == sorted(path.name for path in testing.iterdir())
     assert contents(workdir) == before
+
+
+def test_one_command_trains_and_submits_with_masks(config, workdir, tmp_path, refusal):
+    plant, testing = generate_rosette(0, size=128), tmp_path / "testing" / "A1"
+    testing.mkdir(parents=True)
+    PIL.Image.fromarray(plant.image).save(testing / "plant003_rgb.png")
+    arguments = [config, f"--test={testing.parent}", "--masks", "--fold=0"]
+    new = f"--workdir={tmp_path / 'new'}"
+    assert "among photos" in refusal(train, *arguments, new, f"--submission={testing.parent}")
+    assert not (tmp_path / "new").exists()
+    train.main([*arguments, f"--workdir={workdir}", f"--submission={tmp_path / 'out'}"])
+    assert (tmp_path / "out/A1.csv").read_text().startswith("plant003_rgb.png,")
+    labels = np.asarray(PIL.Image.open(tmp_path / "out/A1/plant003_label.png"))
+    assert np.mean((labels > 0) == (plant.labels > 0)) > 0.95 > np.mean(plant.labels == 0)
+    assert labels.max() == pytest.approx(len(plant.points), abs=3)
 
 
 def test_another_config_or_other_labels_are_refused(config, workdir, rosettes, tmp_path, refusal):

@@ -45,6 +45,21 @@ def checkpoint_steps(folder):
     return [int(path.name) for path in (folder / "checkpoints").iterdir()]
 
 
+def test_a_run_compiles_its_step_once_and_few_other_programs(tiny, fit, tmp_path):
+    names = []
+
+    def note(event, seconds, fun_name="", **_):
+        if event.endswith("jaxpr_to_mlir_module_duration"):  # also if a cache has the program
+            names.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        fit(tiny(train__steps=40), tmp_path)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)
+    assert names.count("jit(step)") == 1 and len(names) <= 10
+
+
 def test_a_lengthened_run_at_a_steady_rate_equals_an_unbroken_one(tiny, fit, tmp_path):
     experiment = tiny(train__decay=False)
     unbroken = fit(experiment, tmp_path / "a")
