@@ -31,7 +31,7 @@ def scores(model: Model, dataset: Dataset) -> tuple[float, float]:
 
 def measured(dataset: Dataset) -> list[float]:
     readers = [functools.partial(read_image, sample.file) for sample in dataset]
-    model, previews = fit_autocount(readers, AutoCount(procedure="paper"))
+    model, previews, _ = fit_autocount(readers, AutoCount(procedure="paper"))
     counters = (model.counter.model_copy(update={"organs": each.organs}) for each in previews)
     each = [scores(Model(counter, model.variables), dataset) for counter in counters]
     default = scores(AutoCount().fit(readers), dataset)

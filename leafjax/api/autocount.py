@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,8 +30,9 @@ from leafjax.models.counter import Model, Readers
 from leafjax.models.features import chosen_backbone
 from leafjax.models.folder import MODEL_FOLDER, load_model, save_model
 from leafjax.models.predict import decode
-from leafjax.report.class_previews import preview_source, size_chart
+from leafjax.report.class_previews import preview_jpeg, size_chart
 from leafjax.report.notebook import Counts
+from leafjax.report.pictures import data_address
 from leafjax.results.rows import CountRow
 
 _NAME = "AutoCount"
@@ -135,9 +136,26 @@ def _fit(
     """Also each class with its picture for the report."""
     if output.folder is None:
         return counter.fit(readers), []
-    model, previews = fit_autocount(readers, counter, _earlier_model(output.folder.path))
+    model, previews, _ = fit_autocount(readers, counter, _earlier_model(output.folder.path))
     save_model(model, output.folder.staging / MODEL_FOLDER)
-    return model, [(organs, preview_source(image, labels)) for organs, image, labels in previews]
+    return model, [(own, data_address(preview_jpeg(a, b), "jpeg")) for own, a, b in previews]
+
+
+class Candidates(NamedTuple):
+    pictures: list[tuple[OrganClass, bytes]]
+    """Each class drawn on the first image, as a JPEG. The likeliest comes first."""
+    model_of: Callable[[int], Model]
+    """From a class's label."""
+
+
+def candidates(images: Sequence[Image]) -> Candidates:
+    """The classes that AutoCount would choose among, for the user to choose."""
+    if not (usable := [image for image in images if min(image.shape[:2]) >= SMALLEST_SIDE]):
+        raise LeafjaxError(f"Every image is under {SMALLEST_SIDE} pixels on a side.")
+    _, previews, with_label = fit_autocount([image.copy for image in usable], AutoCount())
+    if not (with_label and (pictures := [(own, preview_jpeg(a, b)) for own, a, b in previews])):
+        raise LeafjaxError("The photos hold no class that stands apart from the rest.")
+    return Candidates(pictures, with_label)
 
 
 def _square(photo: Photo) -> Image:

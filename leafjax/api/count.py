@@ -13,9 +13,9 @@ from leafjax.io.geo.ground import read_ground, require_geo
 from leafjax.io.origins import note_origins
 from leafjax.io.photos import Photo, Source, each_source, find_photos
 from leafjax.jobs.measuring import Measuring
-from leafjax.jobs.output import counting_into
+from leafjax.jobs.output import Progress, counting_into
 from leafjax.jobs.photo_counts import count_photos
-from leafjax.layouts.trays.regions import read_layout
+from leafjax.layouts.trays.regions import Layout, read_layout
 from leafjax.models.counter import Counter, LabelFree, Model
 from leafjax.models.folder import DEFAULT_MODEL, load_model
 from leafjax.report.notebook import Counts
@@ -31,13 +31,14 @@ def count(
     out: PathLike | None = None,
     *,
     model: str | Path | Model = DEFAULT_MODEL,
-    tray: bool | str | Path | tuple[int, int] = False,
+    tray: bool | str | Path | tuple[int, int] | Layout = False,
     plots: PathLike | None = None,
     masks: bool = False,
     resolution: float | None = None,
     min_leaf: float | None = None,
     scale: float | None = None,
     shard: tuple[int, int] | None = None,
+    progress: Progress | None = None,
 ) -> Counts:
     """Count the organs in files, folders, arrays and PIL images: one row for each photo, in order.
 
@@ -52,6 +53,7 @@ def count(
     `min_leaf` counts only the leaves of so many millimetres or more.
     `scale` enlarges the images for a field model: 2 if their objects are half the size it knows.
     `shard`, (I, N), counts every Nth photo from the Ith; the same call without it joins the parts.
+    `progress` is called now and then with the number of rows so far. What it raises ends the count.
     """
     if not (sources := list(each_source(images))) and out is None:
         return Counts()
@@ -88,13 +90,13 @@ def count(
 
         with (
             open_orthomosaic(photos, Path(plots)) as mosaic,
-            counting_into(folder, photos) as output,
+            counting_into(folder, photos, progress=progress) as output,
         ):
             count_plots(output, mosaic, loaded, name, zoom=scale)
         if folder is not None:
             note_origins(folder, sources, model, plots)
         return Counts(output.rows)
-    with counting_into(folder, photos, part=part) as output:
+    with counting_into(folder, photos, part=part, progress=progress) as output:
         output.begin(
             loaded, name, tray=layout and layout._asdict(), scale=scale, **measuring._asdict()
         )

@@ -12,6 +12,7 @@ import filelock
 import uvicorn
 
 import leafjax
+from leafjax.api.learning import Lessons
 from leafjax.api.recount import Recounts
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import PathLike
@@ -91,9 +92,9 @@ def serving(
             raise LeafjaxError(f"Cannot serve {results} on port {port}: {error}") from error
         session, token = Session(results, photos_of(origins)), secrets.token_urlsafe(18)
         recounts = Recounts(session, origins, model)
-        worker = Worker(lambda: session.is_behind, recounts.update)
+        worker = Worker(lambda: recounts.is_behind, recounts.update)
         days = days_by_row(results, pattern, None if metadata is None else Path(metadata))
-        app = application(session, recounts, worker, days, token)
+        app = application(session, recounts, Lessons(session, recounts), worker, days, token)
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

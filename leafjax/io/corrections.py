@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 import pydantic
@@ -37,10 +37,21 @@ class Place(NamedTuple):
 
 
 class Edit(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
-    state: Literal["checked", "excluded", "unchecked", "drawn"]
-    """`drawn` puts the row into the random sample, and leaves it as it is."""
+    state: Literal["checked", "excluded", "unchecked", "part", "drawn"]
+    """`part` has only the dots of a rectangle, to learn from. `drawn` puts the row into the random
+    sample. Neither changes its count."""
     points: Annotated[Corners, pydantic.Field(max_length=MOST_POINTS)] = ()
     reason: Annotated[str, pydantic.Field(max_length=_LONGEST_REASON)] = ""
+    rectangle: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """Its top left and bottom right corners."""
+
+    @pydantic.model_validator(mode="after")
+    def _has_its_rectangle(self) -> Self:
+        if (self.state == "part") != bool(self.rectangle):
+            raise ValueError("a part has a rectangle, and nothing else has")
+        if self.rectangle and np.diff(self.rectangle, axis=0).min() <= 0:
+            raise ValueError("the rectangle is empty")
+        return self
 
     @property
     def dots(self) -> Points:
@@ -103,15 +114,20 @@ class Corrections:
         own = self.of_photo(place.image, place.photo)
         return [line for line in own if line.state != "drawn" and line.is_of(place)]
 
+    def standing(self, place: Place) -> Correction | None:
+        """The last edit, unless it takes the others back."""
+        return next((line for line in self.edits(place)[-1:] if line.state != "unchecked"), None)
+
     def latest(self, place: Place) -> Correction | None:
-        """None if the row is as the model gave it."""
-        return next((line for line in self.edits(place)[-1:] if line.label), None)
+        """None if the row's count is the model's."""
+        return line if (line := self.standing(place)) and line.label else None
 
     def set_aside(self, places: Iterable[Place]) -> list[Correction]:
         """Those that are of none of these rows."""
         used = {id(line) for place in places for line in self.edits(place)}
         last = {line.place[:5]: line for line in self.lines if line.state != "drawn"}
-        return [line for line in last.values() if line.label and id(line) not in used]
+        standing = (line for line in last.values() if line.state != "unchecked")
+        return [line for line in standing if id(line) not in used]
 
 
 def read_corrections(folder: Path) -> list[Correction]:

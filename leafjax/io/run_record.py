@@ -7,7 +7,7 @@ import collections
 import csv
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -79,3 +79,8 @@ def checksums(rows: Iterable[tuple[str, Sequence[float]]]) -> Checksums:
 
 def is_table(name: str) -> bool:
     return name.endswith((".csv", ".geojson"))
+
+
+def unit_of(run: Mapping[str, Any]) -> str:
+    """What each row of a count is of."""
+    return "pot" if run.get("tray") else "plot" if run.get("plots") else "photo"

@@ -25,6 +25,14 @@ class View(NamedTuple):
     def placed(self, points: Points) -> Points:
         return (points - self.corner[None]) * self.zoom[None]
 
+    def within(self, corners: Points) -> "View":
+        """The part from one corner in the photo to another. It has at least a pixel."""
+        low, high = self.placed(corners)
+        start = np.clip(low, 0, np.subtract(self.image.shape[1::-1], 1)).astype(int)
+        stop = np.maximum(high, start + 1).astype(int)
+        part = self.image[start[1] : stop[1], start[0] : stop[0]]
+        return self._replace(image=part, corner=self.corner + start / self.zoom)
+
     @property
     def box(self) -> list[float]:
         """Left, top, width and height in the photo."""
@@ -40,10 +48,7 @@ def read_view(photo: Photo, place: Place) -> View:
     if place.plot is not None:
         assert isinstance(photo, Path)
         return _of_raster(photo, low, high)
-    image = pixels_of(photo)
-    start = np.clip(low, 0, np.subtract(image.shape[1::-1], 1)).astype(int)
-    stop = np.maximum(high, start + 1).astype(int)
-    return View(image[start[1] : stop[1], start[0] : stop[0]], start, np.ones(2))
+    return read_view(photo, place._replace(outline=())).within(np.array([low, high]))
 
 
 def _of_raster(path: Path, low: np.ndarray, high: np.ndarray) -> View:

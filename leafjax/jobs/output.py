@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,14 @@ from leafjax.errors import listed
 from leafjax.io.corrections import Corners, Correction, Corrections, Place, read_corrections
 from leafjax.io.files import write_whole
 from leafjax.io.photos import MASKS_FOLDER, PICTURES_FOLDER, Photo, content_digests, short
-from leafjax.io.run_record import COUNTS, POINTS, REGIONS, TRAITS, record_of
+from leafjax.io.run_record import COUNTS, POINTS, REGIONS, TRAITS, record_of, unit_of
 from leafjax.jobs.measuring import Mask
 from leafjax.models.calibration import Calibration
 from leafjax.models.counter import Model
 from leafjax.models.folder import describe, digest
 from leafjax.report.counts_page import Card, counts_page
 from leafjax.report.pictures import Picture, data_address
-from leafjax.results.checks import Audit, model_identity, recalibrated
+from leafjax.results.checks import Audit, as_checked, model_identity, recalibrated
 from leafjax.results.journal import WHOLE, Journal
 from leafjax.results.output_folder import OutputFolder, open_output
 from leafjax.results.rows import CountRow, write_tables
@@ -36,14 +36,21 @@ _NAMES = (*_TABLES, _REPORT_FILE, PICTURES_FOLDER, MASKS_FOLDER)
 _MEDIA_TYPES = {"jpg": "jpeg", "svg": "svg+xml"}
 _MOST_BYTES_IN_THE_PAGE = 20_000_000
 
+Progress = Callable[[int], object]
+"""Is told how many rows are done."""
+
 
 class Output:
     """With no folder, it only gathers the rows."""
 
     def __init__(
-        self, folder: OutputFolder | None, photos: Mapping[str, Photo], part: str | None
+        self,
+        folder: OutputFolder | None,
+        photos: Mapping[str, Photo],
+        part: str | None,
+        progress: Progress | None,
     ) -> None:
-        self.folder, self.photos, self._part = folder, photos, part
+        self.folder, self.photos, self._part, self._progress = folder, photos, part, progress
         self.digests = dict.fromkeys(photos, b"")
         """Of each photo's content. Empty if it is unreadable, or if there is no journal."""
         if folder is not None:
@@ -108,11 +115,15 @@ class Output:
         if self._journal:
             self._journal.close()
 
+    def tell_progress(self) -> None:
+        if self._progress:
+            self._progress(len(self._cards))
+
     def add(self, row: CountRow, picture: Picture | None) -> None:
-        if not row.error and (
-            check := self.check_of(row.image, row.row, row.col, row.plot, row.outline)
-        ):
-            row = dataclasses.replace(row, checked=check.label)
+        if check := self._corrections.latest(self._place_of(row)):
+            # The user's dots hold even where the model gave up.
+            made = as_checked(row.prediction, check, None) if row.error else row.prediction
+            row = dataclasses.replace(row, prediction=made, error=None, checked=check.label)
         elif self._calibration and row.count is not None:
             row = dataclasses.replace(
                 row, prediction=recalibrated(row.prediction, self._calibration)
@@ -153,10 +164,10 @@ class Output:
         write_tables(
             self.folder.staging, self.rows, place, fields=fields, outlined=self._is_outlined
         )
-        unit = "pot" if run["tray"] else "plot" if run["plots"] else "photo"
         sections |= {
+            "unit": unit_of(run),
             "set_aside": self._set_aside(),
-            "audit": self._audit.sentence(unit, __version__),
+            "audit": self._audit.sentence(unit_of(run), __version__),
         }
         self.stage(_REPORT_FILE, counts_page(self._cards, run=run, fields=fields, **sections))
         run |= {"fields": fields, "corrections": len(self._corrections.lines)}
@@ -165,11 +176,12 @@ class Output:
         self.close()  # Windows deletes no file that is open
         self.folder.publish(run | {"predicted": record_of(self.folder.staging)}, keeps=kept)
 
+    def _place_of(self, row: CountRow) -> Place:
+        photo = short(self.digests[row.image])
+        return Place(row.image, photo, row.row, row.col, row.plot, row.outline)
+
     def _set_aside(self) -> list[str]:
-        places = (
-            Place(r.image, short(self.digests[r.image]), r.row, r.col, r.plot, r.outline)
-            for r in self.rows
-        )
+        places = map(self._place_of, self.rows)
         if names := list(dict.fromkeys(line.image for line in self._corrections.set_aside(places))):
             log.warning(
                 "The corrections of %s are kept but not used: the photo or its pots have changed",
@@ -180,14 +192,18 @@ class Output:
 
 @contextlib.contextmanager
 def counting_into(
-    out: Path | None, photos: Mapping[str, Photo], *others: str, part: str | None = None
+    out: Path | None,
+    photos: Mapping[str, Photo],
+    *others: str,
+    part: str | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[Output]:
     """`others` are the names of further files that the job may write."""
     if out is None:
-        yield Output(None, photos, None)
+        yield Output(None, photos, None, progress)
         return
     with (
         open_output(out, "count", (*_NAMES, *others), part=part) as folder,
-        contextlib.closing(Output(folder, photos, part)) as output,
+        contextlib.closing(Output(folder, photos, part, progress)) as output,
     ):
         yield output

@@ -111,4 +111,5 @@ def each_photo[T](
         if isinstance(outcome, CountRow):
             reason = outcome.error or ""
             log.warning("%s", reason if name in reason else f"{name}: {reason}")
+        output.tell_progress()
         yield name, outcome

@@ -76,6 +76,7 @@ def count_plots(
         raise LeafjaxError(f"The model {name} counts whole photos, not plots.")
 
     def find(tiles: Sequence[Image], valid: Sequence[np.ndarray]) -> list[Objects]:
+        output.tell_progress()
         digests = [hashlib.sha256(tile.data).digest() if output.folder else b"" for tile in tiles]
         known = [output.recall(Objects, digest) for digest in digests]
         new = [index for index, objects in enumerate(known) if objects is None]

@@ -12,12 +12,12 @@ from leafjax.report.pictures import data_address, jpeg
 _HUES = np.array([[255, 40, 110], [0, 220, 255], [255, 225, 0], [170, 110, 255], [255, 255, 255]])
 
 
-def preview_source(image: Image, labels: Labels) -> str:
+def preview_jpeg(image: Image, labels: Labels) -> bytes:
     """Neighbouring objects get different colours, so that a split shows."""
     labels = cv2.resize(labels, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     tinted = 0.35 * image + 0.65 * _HUES[labels.astype(int) % len(_HUES)]
     painted = np.where(labels[..., None] > 0, tinted, 0.7 * image).astype(np.uint8)
-    return data_address(jpeg(painted), "jpeg")
+    return jpeg(painted)
 
 
 def size_chart(predictions: Sequence[Prediction]) -> str | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from leafjax.io.run_record import COUNTS
-from leafjax.reviewing.session import row_id
+from leafjax.reviewing.rows import row_id
 
 Days = list[tuple[str, float]]
 """Each row's id and time."""

@@ -1,12 +1,10 @@
-import json
-import urllib.error
-import urllib.request
-
 import PIL.Image
 import pytest
 
 import leafjax
 from leafjax.synthetic.rosettes import generate_rosette
+
+from clients import Client
 
 NAMES = ("a_1.png", "a_2.png", "a_3.png")
 
@@ -19,35 +17,6 @@ def results(tmp_path):
         PIL.Image.fromarray(generate_rosette(index, seed=3).image).save(tmp_path / "photos" / name)
     leafjax.count(tmp_path / "photos", tmp_path / "results")
     return tmp_path / "results"
-
-
-class Client:
-    def __init__(self, address):
-        self.address = address
-
-    def fetch(self, url, body=None, **headers):
-        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with opener.open(urllib.request.Request(url, data, headers)) as reply:
-                return reply.status, reply.read()
-        except urllib.error.HTTPError as error:
-            with error:
-                return error.code, error.read()
-
-    def call(self, path, body=None):
-        status, content = self.fetch(f"{self.address}api/{path}", body)
-        return json.loads(content) if status == 200 else (status, json.loads(content)["error"])
-
-    def row(self, title):
-        (name,) = (row["id"] for row in self.call("rows")["rows"] if row["title"] == title)
-        return self.call(f"rows/{name}")
-
-    def save(self, title, **edit):
-        row = self.row(title)
-        return self.call(
-            f"rows/{row['id']}", {"state": "checked", "revision": row["revision"]} | edit
-        )
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import errno
 import shutil
-import time
 
 import numpy as np
 import PIL.Image
@@ -45,6 +44,13 @@ def test_every_table_has_the_corrections_and_the_other_rows_stay(results, client
     first, second, _ = table(results / "traits.csv")
     assert float(first["area"]) == sum(float(row["area"]) for row in points) > 0
     assert not second["area"] and "excluded: =dead" in (results / "report.html").read_text()
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_plant_may_be_left_with_one_dot_or_none(results, client, table, number):
+    with serving(results) as address:
+        client(address).save("a_1.png", points=DOTS[:number])
+    assert by_name(table, results)["a_1.png"]["count"] == str(number)
 
 
 def test_they_outlast_a_move_more_photos_and_another_model(corrected, tmp_path, table, client):
@@ -132,33 +138,27 @@ def test_a_plot_is_corrected_and_trained_on_by_itself(tmp_path, client, table, c
     assert (sample.points.tolist(), sample.resolution) == ([[48, 58]], pytest.approx(10, rel=0.01))
 
 
-@pytest.mark.download
-def test_a_checked_photo_or_a_click_teaches_a_model_and_the_one_before_comes_back(
-    tmp_path, client, table, crop
-):
-    true = {}
-    for index in range(3):
-        image, true[f"{index}.png"] = generate_field(crop, index, (192, 256))[:2]
-        PIL.Image.fromarray(image).save(tmp_path / f"{index}.png")
-    leafjax.count(tmp_path, results := tmp_path / "results", model="wheat", scale=0.25)
-    first = by_name(table, results)["1.png"]["count"]
-
-    def counts_after(action, **body):
-        page.call(action, body)
-        while (status := page.call("status"))["doing"]:
-            time.sleep(0.3)
-        assert not status["error"]
-        return by_name(table, results)
-
+def test_a_rectangle_is_trained_on_and_changes_no_count(results, client, table, tmp_path):
+    before, rectangle = by_name(table, results)["a_1.png"], [[90, 110], [160, 150]]
     with serving(results) as address:
-        (page := client(address)).save("0.png", points=true["0.png"].tolist())
-        for name, row in counts_after("learn").items():
-            assert int(row["count"]) == pytest.approx(len(true[name]), rel=0.3)
-        assert leafjax.load_model(results / "models/1").counter.counts_fields
-        assert counts_after("back")["1.png"]["count"] == first
-        clicked = f"rows/{page.row('1.png')['id']}/example"
-        rows = counts_after(clicked, points=true["1.png"][:1].tolist())
-        assert int(rows["2.png"]["count"]) == pytest.approx(len(true["2.png"]), rel=0.3)
+        page = client(address)
+        assert page.save("a_1.png", state="part", points=DOTS)[0] == 400
+        page.save("a_1.png", state="part", points=DOTS, rectangle=rectangle)
+        assert page.row("a_1.png")["count"] == int(before["count"])
+    assert by_name(table, results)["a_1.png"] == before
+    (sample,) = read_samples(results)
+    assert sample.points.tolist() == [[10, 10], [60, 20.5]]
+    whole = read_image(tmp_path / "photos/a_1.png")
+    np.testing.assert_array_equal(read_image(sample.file), whole[110:150, 90:160])
+
+
+def test_a_correction_holds_for_a_photo_that_a_model_refuses(corrected, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise leafjax.LeafjaxError("It is too large.")
+
+    monkeypatch.setattr("leafjax.jobs.photo_counts.predict_decoded", refuse)
+    rows = leafjax.count(tmp_path / "photos", corrected, model="generated")
+    assert [row.count for row in rows] == [2, None, None]
 
 
 def test_only_random_draws_up_to_the_first_gap_tell_the_error(tmp_path, client, table):

@@ -148,3 +148,43 @@ def test_a_corner_of_the_grid_is_dragged(tmp_path):
     # Half-way down the first pot, its left edge has moved three quarters as far as the corner.
     assert outlines()[0][0][0] - before[0][0][0] == pytest.approx(30, abs=4)
     assert not read_corrections(results)
+
+
+def test_a_rectangle_takes_only_the_dots_inside_it(page, results):
+    page.keyboard.press("0")
+    page.locator("#rectangle").click()
+    box = page.locator("#canvas").bounding_box()
+    side = min(box["width"], box["height"])
+
+    def click(across, down):
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.mouse.click(x + across * side, y + down * side)
+
+    click(0, 0)
+    click(-0.25, -0.25)
+    page.keyboard.press("c")
+    page.keyboard.press("0")
+    click(0.1, 0.1)
+    click(-0.125, -0.125)
+    saved(page, 1)
+    last = read_corrections(results)[-1]
+    assert (last.state, last.rectangle) == ("part", ((64, 64), (128, 128)))
+    assert last.points[0] == pytest.approx((96, 96), abs=0.5)
+    expect(page.locator("#progress")).to_have_text("0 of 3 photos checked")
+    page.locator("#rectangle").click()
+    expect(page.locator("#facts")).to_have_text("Checked")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert read_corrections(results)[-1].points[0] == last.points[0]
+
+
+def test_new_candidates_open_and_a_click_chooses_one(page):
+    def with_candidates(route):
+        found = [{"label": 7, "doubt": None}, {"label": 3, "doubt": "<b>specks</b>"}]
+        route.fulfill(json=route.fetch().json() | {"candidates": found, "searches": 1})
+
+    expect(page.locator("#work")).to_have_text("The tables are up to date")
+    page.route("**/api/status", with_candidates)
+    with page.expect_request("**/api/choice") as chosen:
+        page.get_by_text("Unlikely: <b>specks</b>.").click()
+    assert chosen.value.post_data_json == {"label": 3}
+    page.unroute_all(behavior="ignoreErrors")

@@ -39,8 +39,10 @@ class Layout(NamedTuple):
     regions: tuple[Region, ...] = ()
 
 
-def read_layout(tray: bool | str | Path | tuple[int, int]) -> Layout:
+def read_layout(tray: bool | str | Path | tuple[int, int] | Layout) -> Layout:
     """From True, a grid such as (4, 5) or "4x5", or the path of a table of regions."""
+    if isinstance(tray, Layout):
+        return tray
     if tray is True:
         return Layout()
     text = "x".join(map(str, tray)) if isinstance(tray, tuple | list) else str(tray)

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -41,6 +41,8 @@ class Fit(NamedTuple):
     model: Model
     previews: Iterable[ClassPreview]
     """Of every candidate, the counted or likeliest one first. They are drawn on demand."""
+    with_label: Callable[[int], Model] | None = None
+    """The model of another candidate, with no new search. The paper's procedure has none."""
 
 
 def fit_autocount(images: Readers, counter: AutoCount, earlier: Model | None = None) -> Fit:
@@ -79,6 +81,23 @@ def _fit_by_default(model: Model, images: Readers, sample: TileSample) -> Fit:
     frozen = frozen_weights_if_any(counter.backbone, "only organs of their own colour can be found")
     counter = counter if frozen else counter.model_copy(update={"backbone": None})
     order = all_candidates(counter, model.variables, frozen, images, sample)
+
+    def chosen(own: AutoCount) -> Fit:
+        return _choose(model, own, order, frozen, images, sample)
+
+    return chosen(counter)._replace(
+        with_label=lambda label: chosen(counter.override({"label": label})).model
+    )
+
+
+def _choose(
+    model: Model,
+    counter: AutoCount,
+    order: list[Candidate],
+    frozen: Variables | None,
+    images: Readers,
+    sample: TileSample,
+) -> Fit:
     if counter.label is not None:
         by_label = {each.organs.label or 0: each for each in order}
         if counter.label not in by_label:

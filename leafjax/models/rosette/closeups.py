@@ -25,7 +25,7 @@ class CloseUpConfig(Settings, frozen=True):
 def plant_of_dots(points: Points, shape: tuple[int, ...]) -> Circle | None:
     """One dot says nothing of the plant's size, so the photo's shape has to."""
     if len(points) == 1:
-        return Circle(points[0, 0], points[0, 1], min(shape[:2]) / 4)
+        return Circle(float(points[0, 0]), float(points[0, 1]), min(shape[:2]) / 4)
     return plant_around(points)
 
 

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 
 const RETRY_MILLISECONDS = 2000;
-const editOf = ({ state, points, reason }) => ({ state, points, reason });
+const editOf = ({ state, points, reason, rectangle }) => ({ state, points, reason, rectangle });
 
 export class Edits {
   failure = "";

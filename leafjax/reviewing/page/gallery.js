@@ -3,9 +3,11 @@
 import { byId, element } from "./dom.js";
 
 const HEIGHT = 66;
+export const isDone = ({ state }) => state === "checked" || state === "excluded";
 const FILTERS = {
   all: () => true,
   flagged: (row) => row.flags.length && row.state === "unchecked",
+  unchecked: (row) => !isDone(row),
   sample: (row) => row.drawn,
 };
 
@@ -74,7 +76,10 @@ export class Gallery {
       card.onclick = () => this.onOpen(row.id);
     }
     const flag = row.flags.length ? element("mark", row.flags[0]) : "";
-    const note = row.state === "unchecked" ? flag : element("em", row.state);
+    const note =
+      row.state === "unchecked"
+        ? flag
+        : element("em", row.state === "part" ? "part dotted" : row.state);
     const count = row.state === "excluded" ? "" : element("b", row.count ?? "?");
     card.lastChild.replaceChildren(count, note, element("span", row.title));
     card.title = row.title;

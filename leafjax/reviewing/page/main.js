@@ -1,8 +1,9 @@
 import { call, loadImage } from "./api.js";
+import * as candidates from "./candidates.js";
 import { drawCurve } from "./curve.js";
 import { ask, byId, element, say } from "./dom.js";
 import { Edits } from "./edits.js";
-import { Gallery } from "./gallery.js";
+import { Gallery, isDone } from "./gallery.js";
 import * as panel from "./panel.js";
 import { dotAt, listen } from "./pointer.js";
 import { Tools } from "./tools.js";
@@ -48,7 +49,7 @@ async function open(id) {
 }
 
 async function outline(own) {
-  if (!summary.outlines || !viewer.showsOutlines || own !== row) return;
+  if (!summary.outlines || !viewer.showsOutlines || own !== row || own.rectangle) return;
   const { points } = own;
   const edges = await call(`rows/${own.id}/outlines`).catch(() => []);
   if (own !== row || points !== own.points || tools.active) return;
@@ -58,15 +59,21 @@ async function outline(own) {
 
 function refresh(changed) {
   if (changed && (changed.state !== "unchecked" || changed.undo.length)) {
-    gallery.update({ ...changed, count: changed.points.length });
+    gallery.update({
+      ...changed,
+      count: changed.rectangle ? changed.count : changed.points.length,
+    });
   }
-  const done = gallery.rows.filter((each) => each.state !== "unchecked").length;
+  const done = gallery.rows.filter(isDone).length;
   byId("progress").textContent = `${done} of ${gallery.rows.length} ${summary.unit}s checked`;
   say("failure", edits.failure);
   const saved = row && row.state !== "unchecked" && !edits.failure ? "Saved" : "";
   byId("saved").textContent = edits.isPending ? (edits.failure ? "Not saved" : "Saving…") : saved;
   for (const id of ["undo", "redo"]) byId(id).disabled = !row?.[id].length;
-  for (const id of ["accept", "exclude", "ruler", "example", "grid"]) byId(id).disabled = !row;
+  for (const id of ["accept", "exclude", "ruler", "find", "example", "grid"])
+    byId(id).disabled = !row;
+  byId("rectangle").disabled = !row || isDone(row);
+  byId("rectangle").textContent = row?.rectangle ? "Dot all of it" : "Dot a rectangle";
   byId("count").textContent = row ? row.points.length : "";
   byId("title").textContent = gallery.rows.find((each) => each.id === gallery.current)?.title ?? "";
   byId("facts").textContent = row ? factsOf(row) : "";
@@ -74,27 +81,49 @@ function refresh(changed) {
   byId("flags").replaceChildren(
     ...flags.flatMap((flag) => [element("mark", flag), ` ${summary.meanings[flag] ?? ""} `]),
   );
-  if (row && changed === row && !tools.active) viewer.scene.points = row.points;
+  if (row && changed === row && !tools.active)
+    Object.assign(viewer.scene, { points: row.points, rectangle: row.rectangle });
   if (row) drawCurve(row.days, gallery);
   viewer.draw();
 }
 
 function factsOf({ state, reason, count, interval, points }) {
+  if (state === "part") return "Dot every object in the rectangle. Only Learn uses it";
   if (state !== "unchecked") return state === "checked" ? "Checked" : `Excluded: ${reason}`;
   if (!interval) return "Not checked";
   const hidden = count > points.length ? `, ${count - points.length} with no dot` : "";
   return `The model counts ${count} (${interval.join(" to ")})${hidden}`;
 }
 
-const setPoints = (points) => edits.change(row, { state: "checked", points, reason: "" });
+function setPoints(points, rectangle = row.rectangle) {
+  edits.change(row, { state: rectangle ? "part" : "checked", points, reason: "", rectangle });
+}
+
+const isIn = ([low, high], place) => place.every((at, axis) => low[axis] <= at && at <= high[axis]);
+
+function toggleRectangle() {
+  if (row.rectangle) {
+    const outside = row.predicted.filter((place) => !isIn(row.rectangle, place));
+    setPoints([...row.points, ...outside], null);
+    return viewer.fit();
+  }
+  tools.rectangle((rectangle) => {
+    [row.predicted, viewer.scene.edges] = [row.points, []];
+    setPoints(
+      row.points.filter((place) => isIn(rectangle, place)),
+      rectangle,
+    );
+    viewer.fit(viewer.field);
+  });
+}
 
 function click(place) {
   if (tools.active) return tools.active.click?.(place);
   if (!viewer.showsDots) return;
   const dot = dotAt(viewer, place);
   if (dot >= 0) return setPoints(row.points.toSpliced(dot, 1));
-  const isOnPhoto = viewer.clamped(place).every((at, axis) => at === place[axis]);
-  if (isOnPhoto) setPoints([...row.points, place.map((at) => +at.toFixed(2))]);
+  const isInField = viewer.clamped(place, viewer.field).every((at, axis) => at === place[axis]);
+  if (isInField) setPoints([...row.points, place.map((at) => +at.toFixed(2))]);
 }
 
 function move(step) {
@@ -127,7 +156,7 @@ const ACTIONS = {
   async exclude() {
     const own = row;
     const reason = await ask("Why is it excluded?");
-    if (reason) edits.change(own, { state: "excluded", reason });
+    if (reason) edits.change(own, { state: "excluded", reason, rectangle: null });
   },
   undo: () => edits.step(row, "undo", "redo"),
   redo: () => edits.step(row, "redo", "undo"),
@@ -138,7 +167,9 @@ const KEYS = {
   z: (event) => (event.shiftKey ? ACTIONS.redo() : ACTIONS.undo()),
   y: ACTIONS.redo,
   c: () => setPoints([]),
-  u: () => row.state !== "unchecked" && edits.change(row, { state: "unchecked", reason: "" }),
+  u: () =>
+    row.state !== "unchecked" &&
+    edits.change(row, { state: "unchecked", reason: "", rectangle: null }),
   o: () => toggle("showsOutlines"),
   d: () => toggle("showsDots"),
   "+": () => viewer.zoomBy(1.3),
@@ -199,6 +230,8 @@ byId("filter").onchange = () => {
   byId("canvas").focus();
 };
 byId("ruler").onclick = () => tools.ruler();
+byId("find").onclick = () => panel.ask(`rows/${row.id}/candidates`);
+byId("rectangle").onclick = toggleRectangle;
 byId("example").onclick = () => tools.example(row.id);
 byId("grid").onclick = () => tools.grid(row.id).catch((error) => say("instruction", error.message));
 byId("sample").onclick = async () => {
@@ -211,4 +244,7 @@ byId("sample").onclick = async () => {
 };
 listen(viewer, { onClick: click, onMove: (points) => tools.active || setPoints(points) });
 await load().catch((error) => say("message", error.message));
-panel.watch((status) => status.generation !== summary?.generation && load());
+panel.watch((status) => {
+  candidates.offer(status);
+  return status.generation !== summary?.generation && load();
+});

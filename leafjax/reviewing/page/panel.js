@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { byId, say } from "./dom.js";
 
 const POLL_MILLISECONDS = 700;
-let refusal = "";
+let [refusal, rows] = ["", 1];
 
 export async function ask(path, body = {}) {
   refusal = await call(path, body).then(
@@ -15,12 +15,13 @@ export async function ask(path, body = {}) {
 }
 
 export function describe(summary) {
+  rows = summary.rows.length;
   byId("name").textContent = summary.name;
   byId("model").textContent = /^\d+$/.test(summary.model)
     ? `model ${summary.model}`
     : summary.model;
   byId("grid").hidden = summary.unit !== "pot";
-  byId("example").hidden = summary.unit === "pot";
+  byId("crop").hidden = summary.unit === "pot";
   byId("scaling").hidden = summary.unit === "plot";
   const { resolution, aside } = summary;
   byId("resolution").textContent = resolution
@@ -35,6 +36,9 @@ export async function watch(onStatus) {
     const status = await call("status");
     const idle = status.behind ? "The tables are behind" : "The tables are up to date";
     byId("work").textContent = status.doing ? `${status.doing}… ${status.seconds} s` : idle;
+    byId("bar").hidden = !status.doing;
+    if (status.done) byId("bar").value = status.done / rows;
+    else byId("bar").removeAttribute("value");
     say("trouble", refusal || status.error);
     byId("back").hidden = !status.canGoBack;
     byId("copy").hidden = !status.sentence;

@@ -29,7 +29,7 @@ export function listen(viewer, { onClick, onMove }) {
     if (!grip.isDrag) return;
     const place = viewer.placeOf(event);
     if (grip.dot < 0) viewer.pan(grip.place.map((at, axis) => at - place[axis]));
-    else viewer.scene.points = grip.before.with(grip.dot, viewer.clamped(place));
+    else viewer.scene.points = grip.before.with(grip.dot, viewer.clamped(place, viewer.field));
     viewer.draw();
   };
   canvas.onpointerup = () => {

@@ -1,8 +1,10 @@
-// For a while, the pointer marks a ruler, an organ or a tray's corners in place of dots.
+// For a while, the pointer marks a ruler, an organ, a rectangle or a tray's corners in place of dots.
 
 import { call, loadImage } from "./api.js";
 import { ask, say } from "./dom.js";
 import * as panel from "./panel.js";
+
+const LEAST_SIDE = 32;
 
 export class Tools {
   /** Its `click`, `move` and `accept` replace those of editing. */
@@ -36,6 +38,24 @@ export class Tools {
       if (length) panel.ask("scale", { resolution: length / Math.hypot(across - x, down - y) });
     };
     this.#start("Click two marks of the ruler.", { click });
+  }
+
+  rectangle(onDrawn) {
+    const { viewer } = this;
+    const click = (place) => {
+      const corners = [...viewer.marks, viewer.clamped(place).map(Math.round)];
+      if (corners.length < 2) {
+        viewer.marks = corners;
+        return viewer.draw();
+      }
+      const [low, high] = [Math.min, Math.max].map((end) =>
+        [0, 1].map((axis) => end(...corners.map((corner) => corner[axis]))),
+      );
+      if (high.some((at, axis) => at - low[axis] < LEAST_SIDE)) return;
+      this.stop();
+      onDrawn([low, high]);
+    };
+    this.#start("Click two opposite corners, around 20 or more objects.", { click });
   }
 
   example(id) {

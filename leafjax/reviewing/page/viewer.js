@@ -24,7 +24,8 @@ export class Viewer {
     pen.stroke();
   }
 
-  /** A scene has an image, its box in the photo, points, an outline and the leaves' edges. */
+  /** A scene has an image, its box in the photo, points, an outline, the leaves' edges
+   * and perhaps a rectangle that the points keep to. */
   show(scene, { isPlant } = {}) {
     Object.assign(this, { scene, aim: null });
     const plant = isPlant && scene.points.length > 1 && around(scene.points);
@@ -53,9 +54,14 @@ export class Viewer {
     return this.#centre.map((middle, axis) => middle + offsets[axis] / this.#zoom);
   }
 
-  /** The nearest place on the photo. */
-  clamped(place) {
-    const { box } = this.scene;
+  /** Where dots may lie. */
+  get field() {
+    const [low, high] = this.scene.rectangle ?? [];
+    return low ? [...low, high[0] - low[0], high[1] - low[1]] : this.scene.box;
+  }
+
+  /** The nearest place in a box. */
+  clamped(place, box = this.scene.box) {
     return place.map((at, axis) => Math.min(Math.max(at, box[axis]), box[axis] + box[axis + 2]));
   }
 
@@ -103,6 +109,12 @@ export class Viewer {
     pen.drawImage(scene.image, ...scene.box);
     Object.assign(pen, { lineWidth: 1.6 * pixel, lineJoin: "round" });
     stroke(pen, scene.outline, "#ffe14d");
+    if (scene.rectangle) {
+      pen.beginPath();
+      for (const box of [scene.box, this.field]) pen.rect(...box);
+      pen.fillStyle = "#171b18b0";
+      pen.fill("evenodd");
+    }
     if (this.showsOutlines) {
       for (const [n, edge] of scene.edges.entries()) stroke(pen, edge, COLOURS[n % COLOURS.length]);
     }
