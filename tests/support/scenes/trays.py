@@ -1,6 +1,6 @@
 """Generated photos of whole trays."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import cv2
 import numpy as np
@@ -18,9 +18,13 @@ _PITCH, _WALL, _MARGIN = 300, 18, 60
 
 
 def generate_tray(
-    seed: int, grid: tuple[int, int], *, empty: Collection[Place] = ()
+    seed: int,
+    grid: tuple[int, int],
+    *,
+    empty: Collection[Place] = (),
+    ages: Mapping[Place, float] | None = None,
 ) -> tuple[Image, dict[Place, int]]:
-    """Arabidopsis in square pots, with each pot's number of leaves."""
+    """Arabidopsis in square pots, with each pot's number of leaves. `ages` are in leaves."""
     rng = np.random.default_rng(seed)
     shape = grid[0] * _PITCH, grid[1] * _PITCH
     ground = soil(rng, shape, _PITCH, colour(100, 0.6, 0.3))
@@ -31,7 +35,8 @@ def generate_tray(
         image[pot], counts[row + 1, col + 1] = ground[pot], 0
         if (row + 1, col + 1) in empty:
             continue
-        leaves = grow(rng, HABITS["arabidopsis"]._replace(leaves=(6, 12, 20)))
+        span = (age := ages[row + 1, col + 1], age, age + 1e-6) if ages else (6, 12, 20)
+        leaves = grow(rng, HABITS["arabidopsis"]._replace(leaves=span))
         side = round(_PITCH * (0.12 + 0.015 * len(leaves.angle)) / LEAF_REACH)
         sprite = paint(rng, leaves, side)
         down, across = (_PITCH - side) * rng.uniform(0.3, 0.7, 2)
