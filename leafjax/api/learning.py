@@ -35,7 +35,7 @@ class Lessons:
         self.searches = 0
 
     def learn(self) -> None:
-        origins = self._recounts.origins
+        origins = self._session.origins
         note_origins(self._session.folder, origins.images, origins.model, origins.plots)
         is_field = self._recounts.model.counter.counts_fields
         leafjax.train(

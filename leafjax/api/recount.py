@@ -14,7 +14,6 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image, Points
 from leafjax.io.corrections import Place
 from leafjax.io.geo.ground import Ground
-from leafjax.io.origins import Origins
 from leafjax.io.views import read_view
 from leafjax.layouts.trays.regions import Layout, Region, regions_between
 from leafjax.results.traits import leaves_of
@@ -30,9 +29,9 @@ MODELS_FOLDER = "models"
 class Recounts:
     """JAX is imported only when one is needed, so the page does not wait for it."""
 
-    def __init__(self, session: Session, origins: Origins, model: str | None) -> None:
+    def __init__(self, session: Session, model: str | None) -> None:
         """`model` overrules the one that counted."""
-        self._session, self.origins, self._given = session, origins, model
+        self._session, self._given = session, model
         self._changes: dict[str, Any] = {}
         """Of the options of `count`, which the next update brings into the tables."""
 
@@ -61,7 +60,7 @@ class Recounts:
             return self._given
         stated, results = self._session.run["model"], self._session.folder.absolute()
         near = results / MODEL_FOLDER, results / MODELS_FOLDER / stated["name"]
-        for folder in filter(None, (self.origins.model, *near, BUNDLED / stated["name"])):
+        for folder in filter(None, (self._session.origins.model, *near, BUNDLED / stated["name"])):
             if folder.is_dir() and digest(loaded(folder)) == stated["sha256"]:
                 return folder
         raise LeafjaxError(
@@ -70,7 +69,7 @@ class Recounts:
         )
 
     def update(self, progress: Callable[[int], object]) -> None:
-        run, origins, changes = self._session.run, self.origins, self._changes
+        run, origins, changes = self._session.run, self._session.origins, self._changes
         kept = ("scale",) if run.get("plots") else ("scale", "masks", "resolution", "min_leaf")
         options = {name: run[name] for name in kept if run.get(name)}
         try:
@@ -134,8 +133,10 @@ def _counted(model: Path, zoom: float | None, session: Session, place: Place) ->
     (made,) = predict_decoded(loaded(model), [Decoded(view.image, ground)], zoom)
     row, edge = Row.of_prediction(place, made), np.array(place.outline, np.float32)
     points = np.reshape(row.points, (-1, 2)) / view.zoom[None] + view.corner[None]
-    inside = [(x, y) for x, y in points.tolist() if cv2.pointPolygonTest(edge, (x, y), False) >= 0]
-    return dataclasses.replace(row, count=len(inside), interval=None, points=inside)
+    inside = [
+        (x, y, 1) for x, y in points.tolist() if cv2.pointPolygonTest(edge, (x, y), False) >= 0
+    ]
+    return dataclasses.replace(row, count=len(inside), interval=None, marks=inside)
 
 
 def _layout(stored: dict[str, Any] | None) -> Layout | bool:

@@ -16,7 +16,7 @@ from leafjax.api.learning import Lessons
 from leafjax.api.recount import Recounts
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import PathLike
-from leafjax.io.origins import photos_of, read_origins
+from leafjax.io.origins import read_origins
 from leafjax.io.run_record import COUNTS, read_record
 from leafjax.reviewing.days import days_by_row
 from leafjax.reviewing.server import application
@@ -90,8 +90,8 @@ def serving(
             raise LeafjaxError(f"{results} is under review already. Use that page.") from error
         except (OSError, OverflowError) as error:
             raise LeafjaxError(f"Cannot serve {results} on port {port}: {error}") from error
-        session, token = Session(results, photos_of(origins)), secrets.token_urlsafe(18)
-        recounts = Recounts(session, origins, model)
+        session, token = Session(results, origins), secrets.token_urlsafe(18)
+        recounts = Recounts(session, model)
         worker = Worker(lambda: recounts.is_behind, recounts.update)
         days = days_by_row(results, pattern, None if metadata is None else Path(metadata))
         app = application(session, recounts, Lessons(session, recounts), worker, days, token)

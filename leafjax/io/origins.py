@@ -6,13 +6,14 @@ Results are passed on, so they hold no paths. A note in the user's cache does.
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pydantic
 
 from leafjax.errors import LeafjaxError
 from leafjax.io.files import cache_folder, write_whole
+from leafjax.io.images import is_image
 from leafjax.io.photos import Photo, find_photos
 from leafjax.io.run_record import COUNTS, read_record
 
@@ -63,9 +64,19 @@ def read_origins(results: Path) -> Origins:
     )
 
 
-def photos_of(origins: Origins) -> Mapping[str, Photo]:
+def photos_of(origins: Origins, wanted: Collection[str] = ()) -> Mapping[str, Photo]:
+    """If the `wanted` names are files of its one folder, the slow search for others is spared."""
     if not origins.images or not all(path.exists() for path in origins.images):
         raise LeafjaxError(f"Cannot find the photos of {origins.results}. Give --images DIR.")
+    files = {name: origins.images[0] / name for name in wanted}
+    is_inside = not any(Path(name).anchor or ".." in Path(name).parts for name in wanted)
+    if (
+        files
+        and is_inside
+        and len(origins.images) == 1
+        and all(is_image(f) and f.is_file() for f in files.values())
+    ):
+        return files
     return find_photos(origins.images)
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Points
 from leafjax.io.corrections import Place
 from leafjax.io.photos import short
+from leafjax.io.results_tables import Mark
 from leafjax.models.flags import UNREADABLE, gravity
 from leafjax.models.prediction import Prediction
 
@@ -23,23 +24,19 @@ class Row:
     count: int | None
     interval: tuple[int, int] | None
     flags: tuple[str, ...]
-    points: list[tuple[float, float]]
-    """A dot for each object."""
+    marks: Sequence[Mark]
     is_checked: bool = False
     """In the tables, so that none of this is the model's."""
 
     @classmethod
-    def of_lines(
-        cls, place: Place, cells: Mapping[str, str], points: Iterable[Mapping[str, str]]
-    ) -> "Row":
-        """From its lines of counts.csv and points.csv."""
-        marks = ((float(p["x"]), float(p["y"]), int(p.get("objects") or 1)) for p in points)
+    def of_line(cls, place: Place, cells: Mapping[str, str], marks: Sequence[Mark]) -> "Row":
+        """From its line of counts.csv."""
         return cls(
             place,
             int(cells["count"]) if cells["count"] else None,
             (int(cells["low"]), int(cells["high"])) if cells["low"] else None,
             tuple(filter(None, cells["flag"].split("; "))),
-            list(_dots(marks)),
+            marks,
             bool(cells.get("checked")),
         )
 
@@ -52,8 +49,13 @@ class Row:
             None if made.withheld else made.count,
             None if made.low is None or made.high is None else (made.low, made.high),
             made.flags,
-            list(_dots(np.column_stack([points.round(2), objects]).tolist())),
+            [(x, y, int(n)) for x, y, n in np.column_stack([points.round(2), objects]).tolist()],
         )
+
+    @property
+    def points(self) -> list[tuple[float, float]]:
+        """A dot for each object."""
+        return [(x + _PAIR_GAP * n, y) for x, y, objects in self.marks for n in range(objects)]
 
     @property
     def title(self) -> str:
@@ -85,7 +87,3 @@ def tray_of(image: str, rows: Iterable[Row]) -> tuple[Points, int, int]:
     outwards = corners @ np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
     outermost = np.array([corners[outwards[:, n, n].argmax(), n] for n in range(4)])
     return outermost, len({pot.row for pot in pots}), len({pot.col for pot in pots})
-
-
-def _dots(marks: Iterable[tuple[float, float, float]]) -> Iterator[tuple[float, float]]:
-    return ((x + _PAIR_GAP * n, y) for x, y, objects in marks for n in range(int(objects)))

@@ -3,7 +3,7 @@
 import datetime
 import random
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,10 @@ from leafjax.io.corrections import (
     append_corrections,
     read_corrections,
 )
+from leafjax.io.origins import Origins, photos_of
 from leafjax.io.photos import Photo, digest_of, short, short_digests
-from leafjax.io.results_tables import key_of, read_lines, read_places
-from leafjax.io.run_record import COUNTS, POINTS, RUN_FILE, TRAITS, read_json, unit_of
-from leafjax.iteration import grouped
+from leafjax.io.results_tables import key_of, read_lines, read_marked_points, read_places
+from leafjax.io.run_record import COUNTS, RUN_FILE, TRAITS, read_json, unit_of
 from leafjax.models.flags import MEANINGS
 from leafjax.results.checks import Audit, draws_of, model_identity
 from leafjax.reviewing.rows import Row, id_of
@@ -33,8 +33,8 @@ class ConflictError(LeafjaxError):
 class Session:
     """Threads may share one."""
 
-    def __init__(self, folder: Path, photos: Mapping[str, Photo]) -> None:
-        self.folder, self._photos, self._lock = folder, photos, threading.RLock()
+    def __init__(self, folder: Path, origins: Origins) -> None:
+        self.folder, self.origins, self._lock = folder, origins, threading.RLock()
         self.generation = 0
         """Grows whenever the page has to ask for the rows again."""
         self.reload()
@@ -42,16 +42,15 @@ class Session:
     def reload(self) -> None:
         run, cells = read_json(self.folder / RUN_FILE), list(read_lines(self.folder, COUNTS))
         names = {line["image"] for line in cells}
-        is_known = "sources" in run and names <= self._photos.keys()
-        digests = {} if is_known else short_digests(self._photos)
+        photos = photos_of(self.origins, names)
+        digests = {} if "sources" in run and names <= photos.keys() else short_digests(photos)
         places = read_places(self.folder, digests)
-        by_content = {digest: self._photos[name] for name, digest in digests.items()}
-        files = {p.image: by_content.get(p.photo) or self._photos.get(p.image) for p in places}
+        by_content = {digest: photos[name] for name, digest in digests.items()}
+        files = {p.image: by_content.get(p.photo) or photos.get(p.image) for p in places}
         if lost := [name for name, photo in files.items() if photo is None]:
             raise LeafjaxError(f"{lost[0]} is not among the photos. Give --images DIR.")
-        dots = grouped((key_of(line), line) for line in read_lines(self.folder, POINTS))
-        pairs = zip(places, cells, strict=True)
-        rows = [Row.of_lines(place, line, dots.get(key_of(line), ())) for place, line in pairs]
+        marks, pairs = read_marked_points(self.folder), zip(places, cells, strict=True)
+        rows = [Row.of_line(place, line, marks.get(key_of(line), ())) for place, line in pairs]
         rows.sort(key=lambda row: row.doubt)
         with self._lock:
             self.run, self._files = run, {name: photo for name, photo in files.items() if photo}

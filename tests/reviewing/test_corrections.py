@@ -53,6 +53,13 @@ def test_a_plant_may_be_left_with_one_dot_or_none(results, client, table, number
     assert by_name(table, results)["a_1.png"]["count"] == str(number)
 
 
+def test_a_photo_that_is_added_meanwhile_is_counted_too(results, client, table, tmp_path):
+    with serving(results) as address:
+        PIL.Image.fromarray(generate_rosette(9).image).save(tmp_path / "photos/b.png")
+        client(address).save("a_1.png", points=DOTS)
+    assert [row["checked"] for row in table(results / "counts.csv")] == ["yes", "", "", ""]
+
+
 def test_they_outlast_a_move_more_photos_and_another_model(corrected, tmp_path, table, client):
     (moved := tmp_path / "moved").mkdir()
     for name in ("photos", "results"):

@@ -4,6 +4,7 @@ import pytest
 
 import leafjax
 from leafjax.api.review import serving
+from leafjax.io.origins import photos_of, read_origins
 
 
 def test_only_the_page_itself_is_answered(results, client):
@@ -31,3 +32,9 @@ def test_what_is_missing_is_named(results, tmp_path, exit_status, capsys):
     (tmp_path / "photos").rename(tmp_path / "elsewhere")
     assert exit_status("review", results) == 2
     assert "Give --images DIR" in capsys.readouterr().err
+
+
+def test_a_name_in_the_table_leads_to_no_file_outside_the_photos(results, tmp_path):
+    (tmp_path / "other.png").write_bytes((tmp_path / "photos/a_1.png").read_bytes())
+    for name in ("../other.png", str(tmp_path / "other.png")):
+        assert name not in photos_of(read_origins(results), [name])

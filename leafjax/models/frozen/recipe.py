@@ -20,7 +20,9 @@ _WINDOWS_A_SECOND, _FEWEST_WINDOWS = 1.5, 16
 """On two cores that takes a third of the time, steps included."""
 _STEPS_A_WINDOW, _FIRST_STEPS, _MOST_STEPS = 12, 200, 5000
 _MANY_PHOTOS = 20
-"""From so many, the head is larger and validation is slow. All that takes up to half the time."""
+"""From so many, the head is larger, and no more than so many need validate it."""
+_FEWER_WITH_MANY = (2, 5)
+"""Times fewer windows. The more photos, the likelier the network wins, and it needs the time."""
 _PIXELS_VALIDATED_A_WINDOW = 200_000
 _WITH_MANY = {"width": 64, "depth": 2, "dropout": 0.35, "thresholds.refit_share": 0.4}
 _ERROR_FROM_ONE_PHOTO = 0.2
@@ -34,7 +36,8 @@ def sized_for(
     resolution, factors = to_one_resolution(dataset)
     wanted = min(_FIRST_WINDOWS + _WINDOWS_A_PHOTO * (len(dataset) - 1), _MOST_WINDOWS)
     scale, has_many = round(_scale(dataset, factors), 3), len(dataset) >= _MANY_PHOTOS
-    affordable = _WINDOWS_A_SECOND * seconds / (2 if has_many else 1)
+    fewer = np.clip(len(dataset) / _MANY_PHOTOS, *_FEWER_WITH_MANY) if has_many else 1
+    affordable = _WINDOWS_A_SECOND * seconds / fewer
     windows = int(np.clip(affordable, _FEWEST_WINDOWS, wanted))
     pixels = np.mean(
         [math.prod(s.shape) * (f * scale) ** 2 for s, f in zip(dataset, factors, strict=True)]

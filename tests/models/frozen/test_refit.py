@@ -67,7 +67,7 @@ def test_less_time_means_fewer_windows_and_fewer_photos_to_validate():
     (sample,) = check_samples(
         [Sample("a", encode_png(np.zeros((800, 800, 3), np.uint8)), "", 400, points)]
     )
-    plans = [sized_for(FrozenCounter(), [sample] * 100, s, is_new=True) for s in (1200, 300, 10)]
+    plans = [sized_for(FrozenCounter(), [sample] * 100, s, is_new=True) for s in (6000, 600, 10)]
     assert plans[0].windows > plans[1].windows > plans[2].windows
     assert plans[0].most_validated is None
     assert 100 > plans[1].most_validated > plans[2].most_validated == 20
