@@ -60,6 +60,18 @@ def test_a_photo_that_is_added_meanwhile_is_counted_too(results, client, table, 
     assert [row["checked"] for row in table(results / "counts.csv")] == ["yes", "", "", ""]
 
 
+def test_a_count_that_its_progress_function_ends_changes_nothing(corrected, tmp_path):
+    def impatient(rows):
+        seen.append(rows)
+        if rows == 2:
+            raise RuntimeError
+
+    before, seen = (corrected / "counts.csv").read_bytes(), []
+    with pytest.raises(RuntimeError):
+        leafjax.count(tmp_path / "photos", corrected, model="generated", progress=impatient)
+    assert seen == [0, 1, 2] and (corrected / "counts.csv").read_bytes() == before
+
+
 def test_they_outlast_a_move_more_photos_and_another_model(corrected, tmp_path, table, client):
     (moved := tmp_path / "moved").mkdir()
     for name in ("photos", "results"):

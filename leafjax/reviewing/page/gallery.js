@@ -81,7 +81,7 @@ export class Gallery {
         ? flag
         : element("em", row.state === "part" ? "part dotted" : row.state);
     const count = row.state === "excluded" ? "" : element("b", row.count ?? "?");
-    card.lastChild.replaceChildren(count, note, element("span", row.title));
+    card.lastChild.replaceChildren(count, note, element("span", element("bdi", row.title)));
     card.title = row.title;
     card.style.top = `${HEIGHT * index}px`;
     card.ariaCurrent = row.id === this.current;
