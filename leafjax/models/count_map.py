@@ -45,7 +45,9 @@ def fit_count_map(
     past = [(own[:, None] - knots[None, :-1]) / np.diff(knots)[None] for own in masses]
     design = np.array([each.clip(0, 1).sum(axis=0) for each in past])
     beyond = np.array([np.maximum(own - knots[-1], 0).sum() for own in masses])
-    deviations = np.sqrt(_OBJECT_VARIANCE * (true + 1) + (shared_error * true) ** 2)
+    # Or one empty photo with many false objects would outweigh all the others.
+    level = np.maximum(true, design @ rises + beyond)
+    deviations = np.sqrt(_OBJECT_VARIANCE * (level + 1) + (shared_error * level) ** 2)
     rows, targets = design / deviations[:, None], (true - beyond) / deviations
     # What has no mass stays nothing, or the haze on bare ground would add up to objects.
     firmness = np.diag(

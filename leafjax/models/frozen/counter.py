@@ -1,6 +1,7 @@
 """The settings of the counter on frozen features, and how it counts."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -12,8 +13,9 @@ import scipy  # loads its parts when they are first used
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from leafjax.data.dataset import Dataset
+from leafjax.data.matching import neighbour_gaps
 from leafjax.errors import LeafjaxError
-from leafjax.io.arrays import Image
+from leafjax.io.arrays import Image, Points
 from leafjax.models.count_map import CountMap
 from leafjax.models.counter import CrossValidated, Model
 from leafjax.models.features import blank_backbone, features_of
@@ -28,6 +30,8 @@ from leafjax.nn.backbones import Variables
 from leafjax.nn.backbones.vit import STRIDE, ViTBackbone
 
 _HALO = 64
+_FOR_GAPS, _CLEAR_MASS = (0.8, 0.2), 0.6
+"""The smoothing and clear dip with which a photo's spacing is measured, between such masses."""
 
 
 class Thresholds(ObjectThresholds, frozen=True):
@@ -36,6 +40,14 @@ class Thresholds(ObjectThresholds, frozen=True):
     smoothing: PositiveFloat = 0.7
     clear_dip: NonNegativeFloat = 0.1
     """A peak that is parted from a higher one by less weighs less. Fitted with the smoothing."""
+    usual_gap: PositiveFloat | None = None
+    """Between neighbours in the training photos, in cells. Where objects stand closer they are
+    mostly smaller too, so the smoothing follows a photo's own gap."""
+    dip_slope: NonNegativeFloat = 0.3
+    """So does the clear dip, by this for each unit of the logarithm of the gaps' ratio."""
+    most_log_ratio: NonNegativeFloat = 0.5
+    gaps_for_half: PositiveFloat = 5
+    """With so few gaps, a photo goes by half of its ratio."""
     refit_share: float = Field(default=0.8, ge=0, le=1)
     refit_ridge: PositiveFloat = 0.3
     """In mean variances of the features."""
@@ -113,16 +125,29 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
         rows, columns, *_ = cells.shape
         return cells.swapaxes(1, 2).reshape(rows * SUBCELLS, columns * SUBCELLS, self.folds, -1)
 
-    def objects(self, maps: np.ndarray, image: Image, scale: float) -> Objects:
-        """From one head's maps, or their mean. Cells in the padding are left out."""
-        stride, own = STRIDE / SUBCELLS / scale, self.thresholds
-        height, width = (max(1, round(side / stride)) for side in image.shape[:2])
-        heat, log_sizes, _ = np.moveaxis(maps[:height, :width], -1, 0).copy()
-        heat = cv2.GaussianBlur(heat, (0, 0), own.smoothing)
+    def objects(self, maps: np.ndarray, shape: Sequence[int], scale: float) -> Objects:
+        """From one head's maps, or their mean, for a photo of this shape."""
+        own, maps, log_ratio = self.thresholds, without_padding(maps, shape, scale), 0.0
+        if own.usual_gap and len(gaps := self.gaps(maps)):
+            log_ratio = math.log(np.median(gaps) / own.usual_gap)
+            log_ratio = min(max(log_ratio, -own.most_log_ratio), own.most_log_ratio)
+            log_ratio *= len(gaps) / (len(gaps) + own.gaps_for_half)
+        dip = max(own.clear_dip + own.dip_slope * log_ratio, 0)
+        peaks, masses = self._peaks(maps, own.smoothing * math.exp(log_ratio), dip)
+        points, log_sizes = peaks * (STRIDE / SUBCELLS / scale), at(maps[..., 1], peaks)
+        return Objects(points, masses / (masses + 0.3), masses, log_sizes)
+
+    def gaps(self, maps: np.ndarray) -> np.ndarray:
+        """From each clear peak to the nearest other, in cells."""
+        peaks, masses = self._peaks(maps, *_FOR_GAPS)
+        clear = peaks[masses > _CLEAR_MASS]
+        return neighbour_gaps(clear) if len(clear) > 1 else np.zeros(0)
+
+    def _peaks(self, maps: np.ndarray, smoothing: float, dip: float) -> tuple[Points, np.ndarray]:
+        heat = cv2.GaussianBlur(maps[..., 0].copy(), (0, 0), smoothing)
         peaks, heights = find_peaks(heat)
-        masses = heights / max(usual_height(heights), own.least_usual_height)
-        masses *= np.minimum((dips(heat, peaks) + 1e-6) / (own.clear_dip + 1e-6), 1)
-        return Objects(peaks * stride, masses / (masses + 0.3), masses, at(log_sizes, peaks))
+        masses = heights / max(usual_height(heights), self.thresholds.least_usual_height)
+        return peaks, masses * np.minimum((dips(heat, peaks) + 1e-6) / (dip + 1e-6), 1)
 
     def count(self, objects: Objects) -> Prediction:
         return count_objects(objects, self.thresholds)
@@ -130,7 +155,7 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
     def predict(self, variables: Variables, images: Sequence[Image]) -> list[Prediction]:
         def of_photo(image: Image) -> Prediction:
             maps = self.maps(variables, image, self.scale).mean(axis=2)
-            made = self.count(self.objects(maps, image, self.scale))
+            made = self.count(self.objects(maps, image.shape, self.scale))
             strangeness = self.thresholds.least_likeness / max(float(maps[..., 2].mean()), 0.01)
             return dataclasses.replace(made, novelty=strangeness) if strangeness > 1 else made
 
@@ -138,6 +163,13 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
 
     def tiling(self, variables: Variables) -> Tiling:
         def find(tiles: Sequence[Image], _: Sequence[np.ndarray]) -> list[Objects]:
-            return [self.objects(self.maps(variables, t, 1).mean(axis=2), t, 1) for t in tiles]
+            return [
+                self.objects(self.maps(variables, t, 1).mean(axis=2), t.shape, 1) for t in tiles
+            ]
 
         return Tiling(self.scale, find, self.count, _HALO)
+
+
+def without_padding(maps: np.ndarray, shape: Sequence[int], scale: float) -> np.ndarray:
+    height, width = (max(1, round(side * scale * SUBCELLS / STRIDE)) for side in shape[:2])
+    return maps[:height, :width]

@@ -3,10 +3,13 @@ import pytest
 
 from leafjax.data.dataset import Sample, check_samples
 from leafjax.io.images import encode_png
+from leafjax.models.frozen.calibration import _errors
 from leafjax.models.frozen.counter import FrozenCounter
 from leafjax.models.frozen.recipe import sized_for
 from leafjax.models.frozen.refit import refitted
+from leafjax.models.object_counts import calibrated_counts
 from leafjax.models.peaks import dips, usual_height
+from leafjax.models.tiles import Objects
 
 IMAGE = np.zeros((320, 320, 3), np.uint8)
 
@@ -19,7 +22,7 @@ def maps_of(*blobs, sigma=1.4):
 
 def count(maps, **thresholds):
     counter = FrozenCounter().with_thresholds(**thresholds)
-    return counter.count(counter.objects(maps, IMAGE, 1.0)).count
+    return counter.count(counter.objects(maps, IMAGE.shape, 1.0)).count
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,6 +57,28 @@ def test_the_splitting_decides_whether_two_bumps_are_one_object():
     maps = maps_of((18, 20.5, 1), (22, 20.5, 0.95))
     assert count(maps, smoothing=0.45, clear_dip=0.08) == 2
     assert count(maps, smoothing=0.7, clear_dip=0.4) == 1
+
+
+def test_where_objects_stand_closer_than_usual_they_are_split_more_finely():
+    maps = maps_of(
+        *((x + shift, y, 1) for x in (8, 20, 32) for y in (8.5, 20.5, 32.5) for shift in (-2, 2))
+    )
+    counts = [count(maps, smoothing=0.8, clear_dip=0.2, usual_gap=gap) for gap in (2, None, 24)]
+    assert counts[0] < counts[1] < counts[2] == 18
+
+
+def test_one_photo_full_of_false_objects_does_not_decide_the_calibration():
+    def photo(number, true):
+        points = 20.0 * np.argwhere(np.ones((6, 5)))[:number] + 10
+        sample = Sample("a", encode_png(IMAGE), "", true, points[:true])
+        return *check_samples([sample]), Objects(points, *np.ones((3, number)))
+
+    counter = FrozenCounter()
+    dataset, found = zip(photo(30, 1), photo(10, 10), photo(12, 12), photo(8, 8), strict=True)
+    coarse = [each.where(np.arange(len(each.points)) % 2 == 0) for each in found]
+    assert _errors(counter, dataset, found) < _errors(counter, dataset, coarse)
+    count_map, _ = calibrated_counts(found, [1, 10, 12, 8], counter.thresholds)
+    assert count_map(np.ones(1))[0] > 0.85
 
 
 def test_a_lone_dot_does_not_shrink_its_photo():
