@@ -1,6 +1,7 @@
 """The models that a review makes: from the checked rows, or by AutoCount. All are kept."""
 
 import dataclasses
+import functools
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ from leafjax.reviewing.session import Session
 if TYPE_CHECKING:
     from leafjax.api.autocount import Candidates
     from leafjax.models.counter import Model
+    from leafjax.models.features import FeatureMemory
 
 _VIEWS = 8
 _FIRST = "0/options.json"
@@ -34,16 +36,23 @@ class Lessons:
         """Of the views that they were found in."""
         self.searches = 0
 
+    @functools.cached_property
+    def _memory(self) -> "FeatureMemory":
+        from leafjax.models.features import FeatureMemory
+
+        return FeatureMemory()
+
     def learn(self) -> None:
         origins = self._session.origins
         note_origins(self._session.folder, origins.images, origins.model, origins.plots)
         is_field = self._recounts.model.counter.counts_fields
-        leafjax.train(
-            self._session.folder,
-            out := self._next_folder(),
-            kind="field" if is_field else "plant" if self._session.unit == "pot" else None,
-            minutes=_MINUTES_FOR_A_FIELD if is_field else _MINUTES_OTHERWISE,
-        )
+        with self._memory.in_use():
+            leafjax.train(
+                self._session.folder,
+                out := self._next_folder(),
+                kind="field" if is_field else "plant" if self._session.unit == "pot" else None,
+                minutes=_MINUTES_FOR_A_FIELD if is_field else _MINUTES_OTHERWISE,
+            )
         self._recounts.set_model(out)
 
     @property

@@ -1,10 +1,12 @@
 """Frozen DINOv2 features of an image of any size."""
 
+import contextlib
+import hashlib
 import itertools
 import logging
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import flax.linen as nn
 import jax
@@ -27,7 +29,7 @@ log = logging.getLogger(__name__)
 Features = Float[np.ndarray, "rows columns channels"]
 """A cell for every `STRIDE` pixels."""
 
-_MOST_PIXELS = 200_000_000
+_MOST_PIXELS, _MOST_BYTES_KEPT = 200_000_000, 300_000_000
 _LARGEST_GRID, _GRID_STEP, _OVERLAP = 40, 4, 4
 """In cells. Attention grows with the square of a tile's area, and each shape is compiled."""
 
@@ -98,13 +100,51 @@ def features_of(
     def strip(top: int, rows: tuple[int, int]) -> Features:
         band = image[STRIDE * top : STRIDE * (top + height)]
         tiles = [band[:, STRIDE * left : STRIDE * (left + width)] for left in lefts]
-        outputs = apply_in_batches(FrozenFeatures(backbone), own, tiles, wanted=("features",))
-        parts = zip(outputs, lefts, itertools.pairwise(column_cuts), strict=True)
-        whole = [reduce(each["features"])[:, a - left : b - left] for each, left, (a, b) in parts]
+        parts = zip(
+            _of_tiles(backbone, own, tiles), lefts, itertools.pairwise(column_cuts), strict=True
+        )
+        whole = [reduce(each)[:, a - left : b - left] for each, left, (a, b) in parts]
         return np.hstack(whole)[rows[0] - top : rows[1] - top]
 
     strips = zip(tops, itertools.pairwise(row_cuts), strict=True)
     return np.vstack(list(in_threads(lambda each: strip(*each), strips, 2)))
+
+
+class FeatureMemory:
+    """Spares the backbone the tiles that it saw the last time. Its weights must stay the same."""
+
+    active: "FeatureMemory | None" = None
+
+    def __init__(self) -> None:
+        self.earlier: dict[bytes, Features] = {}
+        self.now: dict[bytes, Features] = {}
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        FeatureMemory.active = self
+        try:
+            yield
+        finally:
+            FeatureMemory.active, self.earlier, self.now = None, self.now, {}
+
+    def features(self, tile: Image, compute: Callable[[Image], Features]) -> Features:
+        key = hashlib.sha256(repr(tile.shape).encode() + tile.tobytes()).digest()
+        found = compute(tile) if (known := self.earlier.pop(key, None)) is None else known
+        if found.nbytes + sum(each.nbytes for each in list(self.now.values())) < _MOST_BYTES_KEPT:
+            self.now[key] = found
+        return found
+
+
+def _of_tiles(
+    backbone: ViTBackbone, variables: Variables, tiles: Sequence[Image]
+) -> list[Features]:
+    def computed(own: Sequence[Image]) -> list[Features]:
+        outputs = apply_in_batches(FrozenFeatures(backbone), variables, own, wanted=("features",))
+        return [each["features"] for each in outputs]
+
+    if (memory := FeatureMemory.active) is None:
+        return computed(tiles)
+    return [memory.features(tile, lambda own: computed([own])[0]) for tile in tiles]
 
 
 def _tiling(cells: int) -> tuple[int, list[int], list[int]]:

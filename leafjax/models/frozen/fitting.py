@@ -1,6 +1,8 @@
 """Training the heads on cached features."""
 
+import collections
 import functools
+import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from tqdm import tqdm
 
 from leafjax.data.dataset import Dataset
 from leafjax.io.images import read_image
-from leafjax.iteration import grouped, in_threads
+from leafjax.iteration import in_threads
 from leafjax.models.counter import Model
 from leafjax.models.features import features_of
 from leafjax.models.frozen.calibration import calibrated
@@ -82,12 +84,14 @@ def _cached(
     counter: FrozenCounter, variables: Variables, dataset: Dataset, folds: Folds
 ) -> Windows:
     order = np.random.default_rng(counter.seed).permutation(len(dataset)).tolist()
-    numbers = grouped((order[number % len(order)], number) for number in range(counter.windows))
+    numbers = collections.Counter(order[number % len(order)] for number in range(counter.windows))
 
     def windows() -> Iterator[Window]:
         for index, own in numbers.items():
             sample, image = dataset[index], read_image(dataset[index].file)
-            for rng in (np.random.default_rng([counter.seed, number]) for number in own):
+            # By the photo, so that it has the same windows when more photos are added.
+            seeds = counter.seed, zlib.crc32(sample.fingerprint.digest.encode())
+            for rng in (np.random.default_rng([*seeds, number]) for number in range(own)):
                 yield draw_window(sample, image, counter.scale_for(sample.resolution), folds, rng)
 
     def seen(window: Window) -> list[Any]:
