@@ -20,14 +20,15 @@ import numpy as np
 from tabulate import tabulate
 
 import leafjax
+from leafjax.api.learning import FEWEST_DOTS
 from leafjax.api.review import serving
 from leafjax.data.dataset import CheckedSample, check_samples
 from leafjax.data.loading import read_samples
 from leafjax.data.matching import match_sample
 
 PHOTOS = 16
-ROUNDS = (2, 2, 4)
-"""The photos that are checked in each."""
+ROUNDS = (2, 4, 8)
+"""The photos that have been checked by each."""
 
 
 def call(address: str, path: str, body: object = None) -> Any:
@@ -85,11 +86,13 @@ def main(data: Path, seed: int = 0) -> None:
             organ = dots[np.linalg.norm(dots - dots.mean(axis=0), axis=1).argmin()]
             click = f"rows/{first['id']}/example", {"points": [organ.tolist()]}
             rows = [[0, 1, seconds_to_new_dots(address, *click)]]
+            checked, clicks, dots_in_all = 0, 1, 0
             for number in ROUNDS:
-                own = unchecked(address)[:number]
-                clicks = sum(correct(address, row["id"], truth[row["title"]]) for row in own)
-                seconds = seconds_to_new_dots(address, "learn", {})
-                rows.append([rows[-1][0] + number, rows[-1][1] + clicks, seconds])
+                while checked < number or dots_in_all < FEWEST_DOTS:
+                    sample = truth[(row := unchecked(address)[0])["title"]]
+                    clicks += correct(address, row["id"], sample)
+                    checked, dots_in_all = checked + 1, dots_in_all + len(sample.dots)
+                rows.append([checked, clicks, seconds_to_new_dots(address, "learn", {})])
         for number, row in enumerate(rows, 1):
             scores = leafjax.evaluate(
                 results / f"models/{number}", data, Path(scratch, str(number))

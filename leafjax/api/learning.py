@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from leafjax.models.counter import Model
     from leafjax.models.features import FeatureMemory
 
-_VIEWS = 8
+_VIEWS, FEWEST_DOTS = 8, 10
 _FIRST = "0/options.json"
 """Those of the first count that later models do without."""
 _MINUTES_FOR_A_FIELD, _MINUTES_OTHERWISE = 0.4, 1.0
@@ -46,6 +46,11 @@ class Lessons:
         origins = self._session.origins
         note_origins(self._session.folder, origins.images, origins.model, origins.plots)
         is_field = self._recounts.model.counter.counts_fields
+        if is_field and (dots := self._session.dots_checked()) < FEWEST_DOTS:
+            raise LeafjaxError(
+                f"It takes {FEWEST_DOTS} checked dots to do better, and there are {dots}. "
+                "Check a row that has more objects."
+            )
         with self._memory.in_use():
             leafjax.train(
                 self._session.folder,

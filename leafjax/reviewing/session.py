@@ -99,6 +99,11 @@ class Session:
             audit = Audit.of(self._corrections, model_identity(self.run))
         return audit.sentence(self.unit, __version__)
 
+    def dots_checked(self) -> int:
+        with self._lock:
+            edits = filter(None, (self._corrections.standing(r.place) for r in self.rows.values()))
+            return sum(len(edit.points) for edit in edits if edit.state != "excluded")
+
     def has_model_count(self, name: str) -> bool:
         return self._corrections.latest(self.rows[name].place) is None
 

@@ -82,6 +82,16 @@ def test_a_candidate_or_a_click_starts_a_new_crop(field, client):
         assert counts(page) == roughly(true) and page.call("rows")["model"] == "2"
 
 
+def test_too_few_dots_replace_no_model(field, client):
+    results, true = field
+    with serving(results) as address:
+        (page := client(address)).save("0.png", points=true["0.png"][:9].tolist())
+        page.call("learn", {})
+        while not (error := page.call("status")["error"]):
+            time.sleep(0.1)
+    assert "there are 9" in error and not (results / "models").exists()
+
+
 def test_an_update_gives_way_to_a_request_and_then_goes_on():
     events, has_begun = [], threading.Event()
 
