@@ -9,7 +9,6 @@ import contextlib
 import json
 import os
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -79,7 +78,7 @@ def reviewing(page: Page, folder: Path) -> Iterator[tuple[float, psutil.Process]
             page.wait_for_function(SHOWN)
             yield time.perf_counter() - start, server
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()
             server.communicate()
 
 

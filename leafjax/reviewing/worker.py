@@ -66,7 +66,8 @@ class Worker(threading.Thread):
             if self._asked:
                 self._attempt(*self._asked)
                 self._asked = None
-            if self._is_behind():
+                self.wake()  # after the quiet time, in which the page gets the row in view
+            elif self._is_behind():
                 self._rows_done = 0
                 self._attempt(_UPDATING, lambda: self._update(self._progressed))
 
