@@ -76,6 +76,7 @@ function refresh(changed) {
   byId("rectangle").textContent = row?.rectangle ? "Dot all of it" : "Dot a rectangle";
   byId("count").textContent = row ? row.points.length : "";
   byId("title").textContent = gallery.rows.find((each) => each.id === gallery.current)?.title ?? "";
+  byId("title").title = byId("title").textContent;
   byId("facts").textContent = row ? factsOf(row) : "";
   const flags = row?.state === "unchecked" ? row.flags : [];
   byId("flags").replaceChildren(
@@ -88,7 +89,7 @@ function refresh(changed) {
 }
 
 function factsOf({ state, reason, count, interval, points }) {
-  if (state === "part") return "Dot every object in the rectangle. Only Learn uses it";
+  if (state === "part") return "Dot every object inside, for Learn";
   if (state !== "unchecked") return state === "checked" ? "Checked" : `Excluded: ${reason}`;
   if (!interval) return "Not checked";
   const hidden = count > points.length ? `, ${count - points.length} with no dot` : "";
