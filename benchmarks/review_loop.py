@@ -20,11 +20,11 @@ import numpy as np
 from tabulate import tabulate
 
 import leafjax
-from leafjax.api.learning import FEWEST_DOTS
 from leafjax.api.review import serving
 from leafjax.data.dataset import CheckedSample, check_samples
 from leafjax.data.loading import read_samples
 from leafjax.data.matching import match_sample
+from leafjax.evaluation.skill import FEWEST_OBJECTS
 
 PHOTOS = 16
 ROUNDS = (2, 4, 8)
@@ -88,7 +88,7 @@ def main(data: Path, seed: int = 0) -> None:
             rows = [[0, 1, seconds_to_new_dots(address, *click)]]
             checked, clicks, dots_in_all = 0, 1, 0
             for number in ROUNDS:
-                while checked < number or dots_in_all < FEWEST_DOTS:
+                while checked < number or dots_in_all < FEWEST_OBJECTS:
                     sample = truth[(row := unchecked(address)[0])["title"]]
                     clicks += correct(address, row["id"], sample)
                     checked, dots_in_all = checked + 1, dots_in_all + len(sample.dots)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from leafjax.models.counter import Model
     from leafjax.models.features import FeatureMemory
 
-_VIEWS, FEWEST_DOTS = 8, 10
+_VIEWS = 8
 _FIRST = "0/options.json"
 """Those of the first count that later models do without."""
 _MINUTES_FOR_A_FIELD, _MINUTES_OTHERWISE = 0.4, 1.0
@@ -43,12 +43,14 @@ class Lessons:
         return FeatureMemory()
 
     def learn(self) -> None:
+        from leafjax.evaluation.skill import FEWEST_OBJECTS  # SciPy is slow to import
+
         origins = self._session.origins
         note_origins(self._session.folder, origins.images, origins.model, origins.plots)
         is_field = self._recounts.model.counter.counts_fields
-        if is_field and (dots := self._session.dots_checked()) < FEWEST_DOTS:
+        if is_field and (dots := self._session.dots_checked()) < FEWEST_OBJECTS:
             raise LeafjaxError(
-                f"It takes {FEWEST_DOTS} checked dots to do better, and there are {dots}. "
+                f"It takes {FEWEST_OBJECTS} checked dots to do better, and there are {dots}. "
                 "Check a row that has more objects."
             )
         with self._memory.in_use():

@@ -30,8 +30,6 @@ from leafjax.nn.backbones import Variables
 from leafjax.nn.backbones.vit import STRIDE, ViTBackbone
 
 _HALO = 64
-_FOR_GAPS, _CLEAR_MASS = (0.8, 0.2), 0.6
-"""The smoothing and clear dip with which a photo's spacing is measured, between such masses."""
 
 
 class Thresholds(ObjectThresholds, frozen=True):
@@ -48,6 +46,10 @@ class Thresholds(ObjectThresholds, frozen=True):
     most_log_ratio: NonNegativeFloat = 0.5
     gaps_for_half: PositiveFloat = 5
     """With so few gaps, a photo goes by half of its ratio."""
+    gap_smoothing: PositiveFloat = 0.8
+    gap_dip: NonNegativeFloat = 0.2
+    gap_mass: PositiveFloat = 0.6
+    """Gaps are measured with the two before, between peaks of more than this mass."""
     refit_share: float = Field(default=0.8, ge=0, le=1)
     refit_ridge: PositiveFloat = 0.3
     """In mean variances of the features."""
@@ -139,8 +141,9 @@ class FrozenCounter(Scaled, CrossValidated, frozen=True):
 
     def gaps(self, maps: np.ndarray) -> np.ndarray:
         """From each clear peak to the nearest other, in cells."""
-        peaks, masses = self._peaks(maps, *_FOR_GAPS)
-        clear = peaks[masses > _CLEAR_MASS]
+        own = self.thresholds
+        peaks, masses = self._peaks(maps, own.gap_smoothing, own.gap_dip)
+        clear = peaks[masses > own.gap_mass]
         return neighbour_gaps(clear) if len(clear) > 1 else np.zeros(0)
 
     def _peaks(self, maps: np.ndarray, smoothing: float, dip: float) -> tuple[Points, np.ndarray]:
