@@ -20,6 +20,7 @@ from leafjax.models.prediction import Prediction
 from leafjax.models.supervised import Losses
 from leafjax.models.whole_image import WholeImage
 from leafjax.nn.backbones import Variables
+from leafjax.nn.convolution import Conv
 from leafjax.nn.fpn import FPN
 from leafjax.nn.inputs import Extents, at_level, image_mask, masked_mean
 from leafjax.ops.heatmaps import gaussian_heatmap, smooth_nms, smooth_step, straight_through_relu
@@ -113,7 +114,7 @@ class DRN(nn.Module):
 
         heatmaps = []
         for stage in range(1, len(config.gaussian_sizes) + 1):
-            x = nn.Conv(config.width, (3, 3), dtype=self.dtype, name=f"stage{stage}")(x)
+            x = Conv(config.width, (3, 3), dtype=self.dtype, name=f"stage{stage}")(x)
             x = nn.relu(x) * mask
             # In float32: the NMS tells values apart that bfloat16 would round together.
             heatmap = nn.Conv(

@@ -12,6 +12,7 @@ from leafjax.data.batch import Batch
 from leafjax.models.counter import Outputs
 from leafjax.models.supervised import TYPICAL_COUNT, Losses
 from leafjax.models.whole_image import WholeImage
+from leafjax.nn.convolution import Conv
 from leafjax.nn.fpn import FPN
 from leafjax.nn.inputs import Extents, FeatureMap, Mask, at_level, image_mask, masked_mean
 from leafjax.ops.fusion import FUSIONS
@@ -50,7 +51,7 @@ class Regressor(nn.Module):
         self, x: FeatureMap, mask: Mask
     ) -> tuple[Float[Array, " batch"], Float[Array, " batch"]]:
         for _ in range(2):
-            x = nn.relu(nn.Conv(self.width, (3, 3), dtype=self.dtype)(x)) * mask
+            x = nn.relu(Conv(self.width, (3, 3), dtype=self.dtype)(x)) * mask
         x = masked_mean(x, mask)
         for width in (128, 64):
             x = nn.relu(nn.Dense(width)(x))

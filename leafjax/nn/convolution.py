@@ -1,12 +1,14 @@
 """Flax's convolution, set up for speed on CPUs, and the pixel shuffle that may follow it."""
 
 import functools
+import math
 import platform
 from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
 import jax
+import numpy as np
 
 from leafjax.nn.inputs import FeatureMap
 
@@ -16,14 +18,42 @@ WITH_EIGEN = {"xla_cpu_experimental_ynn_fusion_type": ""} if _IS_MEASURED else {
 """Compiler options. On a CPU, Eigen is faster than YNNPACK for gradients and for large images."""
 
 
+_LEAST_BATCH = 8
+"""A kernel's gradient is vectorised along the batch, and is three times slower on one image."""
+
+
 def _convolve(
     x: FeatureMap, kernel: jax.Array, strides: Sequence[int], padding: Any, **options: Any
 ) -> jax.Array:
-    if kernel.shape[:2] != (1, 1):
-        return jax.lax.conv_general_dilated(x, kernel, strides, padding, **options)
-    # The gradient of a plain matrix product needs no transposed copies of the feature maps.
-    x = x[:, :: strides[0], :: strides[1]]
-    return (x.reshape(-1, x.shape[-1]) @ kernel[0, 0]).reshape(*x.shape[:-1], -1)
+    if kernel.shape[:2] == (1, 1):
+        # The gradient of a plain matrix product needs no transposed copies of the feature maps.
+        x = x[:, :: strides[0], :: strides[1]]
+        return (x.reshape(-1, x.shape[-1]) @ kernel[0, 0]).reshape(*x.shape[:-1], -1)
+    convolve = functools.partial(jax.lax.conv_general_dilated, window_strides=strides, **options)
+    if len(x) >= _LEAST_BATCH or jax.default_backend() != "cpu":
+        return convolve(x, kernel, padding=padding)
+    if isinstance(padding, str):
+        padding = jax.lax.padtype_to_pads(x.shape[1:3], kernel.shape[:2], strides, padding)
+
+    def in_strips(x: FeatureMap, kernel: jax.Array) -> jax.Array:
+        """The same, with overlapping strips of each image as a larger batch."""
+        (above, below), size, stride = padding[0], len(kernel), strides[0]
+        rows = (x.shape[1] + above + below - size) // stride + 1
+        count = math.ceil(_LEAST_BATCH / len(x))
+        step = stride * math.ceil(rows / count)
+        starts = step * np.arange(count)[:, None] - above
+        strips = x.at[:, starts + np.arange(step - stride + size)].get(
+            mode="fill", fill_value=0, wrap_negative_indices=False
+        )
+        y = convolve(jax.lax.collapse(strips, 0, 2), kernel, padding=((0, 0), padding[1]))
+        return y.reshape(len(x), -1, *y.shape[2:])[:, :rows]
+
+    whole = jax.custom_jvp(lambda x, kernel: convolve(x, kernel, padding=padding))
+    whole.defjvps(
+        lambda dx, _, x, kernel: convolve(dx, kernel, padding=padding),
+        lambda dkernel, _, x, kernel: in_strips(x, dkernel),
+    )
+    return whole(x, kernel)
 
 
 Conv = functools.partial(nn.Conv, conv_general_dilated_cls=lambda: _convolve)
