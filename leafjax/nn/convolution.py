@@ -1,4 +1,4 @@
-"""Flax's convolution, set up for speed on CPUs, and the pixel shuffle that may follow it."""
+"""Convolution and pooling, with gradients that are fast on CPUs, and the pixel shuffle."""
 
 import functools
 import math
@@ -8,6 +8,7 @@ from typing import Any
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from leafjax.nn.inputs import FeatureMap
@@ -57,6 +58,22 @@ def _convolve(
 
 
 Conv = functools.partial(nn.Conv, conv_general_dilated_cls=lambda: _convolve)
+
+
+@jax.custom_jvp
+def max_pool(x: FeatureMap) -> jax.Array:
+    """Of 3 x 3 cells, at stride 2."""
+    return nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1)))
+
+
+def _pool_by_slices(x: FeatureMap) -> jax.Array:
+    """Slower than XLA's pooling on a CPU, but its gradient takes a third of the time."""
+    x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)), constant_values=-jnp.inf)
+    x = jnp.maximum(jnp.maximum(x[:, :-2:2], x[:, 1:-1:2]), x[:, 2::2])
+    return jnp.maximum(jnp.maximum(x[:, :, :-2:2], x[:, :, 1:-1:2]), x[:, :, 2::2])
+
+
+max_pool.defjvp(lambda values, tangents: jax.jvp(_pool_by_slices, values, tangents))
 
 
 def pixel_shuffle(x: FeatureMap, parts: int) -> jax.Array:

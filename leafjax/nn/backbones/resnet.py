@@ -16,7 +16,7 @@ from pydantic import Field
 
 from leafjax.errors import LeafjaxError
 from leafjax.nn.backbones import Backbone, Variables
-from leafjax.nn.convolution import Conv
+from leafjax.nn.convolution import Conv, max_pool
 from leafjax.nn.inputs import FeatureMap, Mask, Pyramid, at_level, normalise
 
 _BLOCKS_PER_STAGE = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3)}
@@ -98,7 +98,7 @@ class ResNet(nn.Module):
         first, x = config.stem_level, normalise(images) * mask
         x = nn.relu(ConvNorm(64, 7, 2**first, self.dtype, name="conv1")(x)) * at_level(mask, first)
         features: Pyramid = {first: (x := frozen_up_to(first, x))}
-        x = nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1))) * at_level(mask, first + 1)
+        x = max_pool(x) * at_level(mask, first + 1)
         for stage, level in enumerate(range(first + 1, config.top_level + 1), 1):
             for index in range(_BLOCKS_PER_STAGE[config.depth][stage - 1]):
                 halves = index == 0 and stage > 1
