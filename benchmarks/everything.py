@@ -48,6 +48,15 @@ def count(folder: Path, size: int) -> Call:
     return f"{30 * size} photos", "count", [folder / "images"], {}
 
 
+def masks(folder: Path, size: int) -> Call:
+    return *count(folder, size)[:3], {"masks": True}
+
+
+def wheat(folder: Path, size: int) -> Call:
+    write_fields(folder, CROP, 5 * size, (1000, 1000))
+    return f"{5 * size} of 1 megapixel", "count", [folder / "images"], {"model": "wheat"}
+
+
 def trays(folder: Path, size: int) -> Call:
     for index in range(size):
         image = PIL.Image.fromarray(generate_tray(index, (4, 5))[0]).resize((2500, 2037))
@@ -69,6 +78,11 @@ def train(folder: Path, size: int) -> Call:
     write_fields(folder, CROP, 5 * size, (384, 384))
     options: dict[str, object] = {"steps": 10 * size, "weights": "none"}
     return f"{5 * size} photos, {10 * size} steps", "train", [folder], options
+
+
+def head(folder: Path, size: int) -> Call:
+    write_fields(folder, CROP, size, (384, 384))
+    return f"{size} dotted, with DINOv2", "train", [folder], {"minutes": 0.5}
 
 
 def evaluate(folder: Path, size: int) -> Call:
@@ -110,7 +124,9 @@ def measure(job: Callable[[Path, int], Call], size: int, scratch: Path) -> list[
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
     }
     (start, first, second), _ = in_python(call, scratch / "out", cache)
-    flags = [f"--{name}={value}" for name, value in options.items()]
+    flags = [
+        f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items()
+    ]
     shell = python("-m", "leafjax", command, *arguments, *flags, "--out", scratch / "out", **cache)
     if waited := re.search(r"[\d.]+% of the time", shell.output):
         what += f"; waits for input {waited[0]}"
@@ -124,13 +140,14 @@ def measure(job: Callable[[Path, int], Call], size: int, scratch: Path) -> list[
 
 
 def main(names: list[str]) -> None:
-    jobs = count, trays, tiles, train, evaluate, autocount, convert, growth
+    jobs = count, masks, trays, wheat, tiles, train, head, evaluate, autocount, convert, growth
     rows = []
     with tempfile.TemporaryDirectory() as name:
         for job in (job for job in jobs if job.__name__ in names or not names):
             for size in (1, 10):
                 rows += measure(job, size, Path(name, "job"))
                 shutil.rmtree(Path(name, "job"))
+                print(*rows[-1], file=sys.stderr)
     header = ["Seconds", "Input", "Import", "Compile", "Python", "Command", "Peak GB"]
     print(tabulate(rows, header, "github", floatfmt=".2f"), end="\n\n", flush=True)
     if "pytorch" in names or not names:

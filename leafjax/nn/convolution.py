@@ -30,9 +30,12 @@ def _convolve(
         # The gradient of a plain matrix product needs no transposed copies of the feature maps.
         x = x[:, :: strides[0], :: strides[1]]
         return (x.reshape(-1, x.shape[-1]) @ kernel[0, 0]).reshape(*x.shape[:-1], -1)
-    convolve = functools.partial(jax.lax.conv_general_dilated, window_strides=strides, **options)
+
+    def convolve(x: jax.Array, kernel: jax.Array, padding: Any) -> jax.Array:
+        return jax.lax.conv_general_dilated(x, kernel, strides, padding, **options)
+
     if len(x) >= _LEAST_BATCH or jax.default_backend() != "cpu":
-        return convolve(x, kernel, padding=padding)
+        return convolve(x, kernel, padding)
     if isinstance(padding, str):
         padding = jax.lax.padtype_to_pads(x.shape[1:3], kernel.shape[:2], strides, padding)
 
@@ -46,12 +49,12 @@ def _convolve(
         strips = x.at[:, starts + np.arange(step - stride + size)].get(
             mode="fill", fill_value=0, wrap_negative_indices=False
         )
-        y = convolve(jax.lax.collapse(strips, 0, 2), kernel, padding=((0, 0), padding[1]))
+        y = convolve(jax.lax.collapse(strips, 0, 2), kernel, ((0, 0), padding[1]))
         return y.reshape(len(x), -1, *y.shape[2:])[:, :rows]
 
-    whole = jax.custom_jvp(lambda x, kernel: convolve(x, kernel, padding=padding))
+    whole = jax.custom_jvp(lambda x, kernel: convolve(x, kernel, padding))
     whole.defjvps(
-        lambda dx, _, x, kernel: convolve(dx, kernel, padding=padding),
+        lambda dx, _, x, kernel: convolve(dx, kernel, padding),
         lambda dkernel, _, x, kernel: in_strips(x, dkernel),
     )
     return whole(x, kernel)

@@ -32,7 +32,8 @@ def value_and_gradients(function, *arguments):
 def test_a_convolution_and_its_gradients_are_those_of_flax(batch, rows, size, stride, padding):
     rng = np.random.default_rng(0)
     x, kernel = (
-        rng.standard_normal(shape, np.float32) for shape in ((batch, rows, 9, 3), (size, size, 3, 4))
+        rng.standard_normal(shape, np.float32)
+        for shape in ((batch, rows, 9, 3), (size, size, 3, 4))
     )
     ours, theirs = (
         value_and_gradients(
