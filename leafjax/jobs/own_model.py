@@ -19,7 +19,6 @@ from leafjax.training import distillation
 from leafjax.training.cross_validation import cross_validate, dotted
 from leafjax.training.experiment import Experiment
 from leafjax.training.planning import Kind, plan
-from leafjax.training.runs import train_runs
 from leafjax.training.speed import relative_speed
 from leafjax.training.workdir import finished_runs
 
@@ -128,6 +127,9 @@ def _with_validation(labelled: Dataset, taught: Dataset) -> Dataset:
 def _train_network(
     task: Task, dataset: Dataset, workdir: Path, minutes: float, *, is_student: bool = False
 ) -> Outcome:
+    # A head does without Orbax and tensorboardX, which also imports PyTorch where that is installed.
+    from leafjax.training.runs import train_runs
+
     if (number := sum(bool(sample.count) for sample in dataset)) < 2:
         raise LeafjaxError(
             f"This training needs at least two photos with dots or counts, and there is {number}. "

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-import jax.numpy as jnp
+import jax
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,6 +18,9 @@ _EXAMPLES = 4
 _PANEL_INCHES = 3.0
 _GAUSSIAN_SIZE = 3
 _PHOTO_SIZE = InputConfig(short_side=600, long_side=600)
+_FEWEST_SLOTS = 64
+"""Dots are padded to this number, so that one compiled program draws all plants."""
+_draw = jax.jit(gaussian_heatmap, static_argnames=("shape", "size"))
 
 
 def examples_figure(results: Sequence[Result]) -> Figure:
@@ -56,7 +59,8 @@ def _draw_example(panels: Sequence[Axes], result: Result) -> None:
     if heatmap is None or len(panels) < 4:
         return
     if sample.points is not None:
-        cells, present = jnp.asarray(true / heatmap.stride), jnp.ones(len(true), bool)
-        drawn = gaussian_heatmap(cells, present, shape=heatmap.values.shape, size=_GAUSSIAN_SIZE)
+        slots = np.arange(max(_FEWEST_SLOTS, len(true)))
+        cells = np.resize(true / heatmap.stride, (len(slots), 2))
+        drawn = _draw(cells, slots < len(true), shape=heatmap.values.shape, size=_GAUSSIAN_SIZE)
         show(panels[1], np.asarray(drawn), "True heat map")
     show(panels[2], heatmap.values.astype(np.float32), "Predicted heat map")
