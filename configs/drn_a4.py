@@ -6,6 +6,8 @@ Takes 11 minutes a fold on two cores. Expect a |DiC| of about 1.0 and an AP of a
 Without `:cpu` it is the paper's setting, which needs a GPU and has not been run to the end.
 """
 
+import math
+
 from leafjax.data.augment import AugmentConfig
 from leafjax.data.geometry import InputConfig
 from leafjax.data.loading import DataConfig
@@ -46,17 +48,20 @@ def get_config(variant: str = "") -> Experiment:
         "model.level": 1,
         "model.width": 24,
         "model.pooled_gain": 16,
-        "model.count_weight": 10,
-        "train.steps": 2250,
-        "train.batch_size": 2,
-        "train.learning_rate": 1e-3,
-        "train.backbone_rate_share": 0.25,
-        "train.warmup_steps": 50,
+        "model.count_weight": 3,
+        "train.start": "generated",  # has seen no real photo, so scores on public data stay fair
+        "train.steps": 800,
+        "train.batch_size": 4,
+        "train.optimizer": "muon",
+        "train.learning_rate": 1.5e-3,
+        "train.backbone_rate_share": 0.4,
+        "train.warmup_steps": 20,
         "train.decay": True,
         "train.gradient_clip": 1.0,
-        "train.validate_every": 250,
-        "train.augment.quarter_turns": True,
-        "train.augment.warped_share": 0.2,
-        "split.validation_share": 0.15,
+        "train.validate_every": 400,
+        "train.augment": AugmentConfig(
+            rotation=math.pi, zoom=0.25, warped_share=0.7, quarter_turns=True
+        ),
+        "split.validation_share": 0.1,
     }
     return paper.variant(variant, cpu=cpu)

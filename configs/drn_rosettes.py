@@ -14,5 +14,5 @@ BUILDER = Path(__file__).resolve().parents[1] / "datasets" / "rosettes.py"
 
 
 def get_config(variant: str = "") -> Experiment:
-    changes = {"data": DataConfig(builder=str(BUILDER), path=None), "train.steps": 500}
+    changes = {"data": DataConfig(builder=str(BUILDER), path=None), "train.steps": 250}
     return config_beside(__file__, "drn_a4.py", variant).override(changes)

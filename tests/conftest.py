@@ -105,6 +105,8 @@ def tiny(rosettes, repository):
         settings = {
             "model.input": {"short_side": 48, "long_side": 96},
             "model.backbone": ResNetBackbone(depth=18, weights=None, top_level=2),
+            "train.start": None,
+            "train.optimizer": "adam",
             "train.batch_size": 4,
             "train.steps": 6,
             "train.validate_every": 2,
@@ -113,12 +115,7 @@ def tiny(rosettes, repository):
             "data": DataConfig(path=str(rosettes)),
         }
         settings |= {
-            "fused": {
-                "model.width": 8,
-                "model.closeup.side": 32,
-                "train.start": None,
-                "train.optimizer": "adam",
-            },
+            "fused": {"model.width": 8, "model.closeup.side": 32},
             "drn": {"model.width": 8, "model.level": 1},
             "msr": {"model.width": 8, "model.levels": (2, 3, 4)},
             "baseline": {"model.widths": (64, 32)},

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from leafjax.cli.compiled import keep_compiled_code
 from leafjax.cli.messages import reporting
 
 
@@ -12,6 +13,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments["masks"] and not arguments["submission"]:
         parser.error("--masks goes with --submission")
     out = arguments.pop("out") or arguments["workdir"]
+    keep_compiled_code()
     with reporting():
         from leafjax.api.experiments import evaluate_workdir
 

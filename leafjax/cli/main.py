@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import leafjax
 from leafjax.cli.arguments import parser
+from leafjax.cli.compiled import keep_compiled_code
 from leafjax.cli.messages import SOME_FAILED, reporting
-from leafjax.io.files import cache_folder
 
 if TYPE_CHECKING:
     from leafjax.results.rows import CountRow
@@ -34,9 +34,7 @@ _UNITS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = vars(parser().parse_args(argv))
-    # Read when JAX is imported. Compiling takes longer than counting a hundred photos.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    keep_compiled_code()
     gc.set_threshold(100_000)  # the imports alone would set off hundreds of collections
     commands = _count, _autocount, _train, _evaluate, _convert, _growth, _review, _demo
     with reporting():

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from leafjax.cli.compiled import keep_compiled_code
 from leafjax.cli.messages import reporting
 from leafjax.errors import LeafjaxError
 
@@ -15,6 +16,8 @@ DEFAULT_CONFIG = f"{Path(__file__).parents[2] / 'configs' / 'fused.py'}:cpu"
 
 def main(argv: Sequence[str] | None = None) -> None:
     args, overrides = _parser().parse_known_args(argv)
+    if not args.distributed:  # hosts compile together, and their caches may differ
+        keep_compiled_code()
     with reporting():
         if bool(args.test) != bool(args.submission) or (args.masks and not args.submission):
             raise LeafjaxError("--test and --submission go together, and --masks needs both.")
