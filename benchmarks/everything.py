@@ -145,9 +145,9 @@ def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         for job in (job for job in jobs if job.__name__ in names or not names):
             for size in (1, 10):
-                rows += measure(job, size, Path(name, "job"))
+                rows += (new := measure(job, size, Path(name, "job")))
+                print(tabulate(new, floatfmt=".2f", tablefmt="plain"), file=sys.stderr)
                 shutil.rmtree(Path(name, "job"))
-                print(*rows[-1], file=sys.stderr)
     header = ["Seconds", "Input", "Import", "Compile", "Python", "Command", "Peak GB"]
     print(tabulate(rows, header, "github", floatfmt=".2f"), end="\n\n", flush=True)
     if "pytorch" in names or not names:
