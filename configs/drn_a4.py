@@ -2,7 +2,7 @@
 
     python train.py --config=configs/drn_a4.py:cpu --data=A4 --fold=all
 
-Takes 11 minutes a fold on two cores. Expect a |DiC| of about 1.0 and an AP of about 0.89.
+Takes 16 minutes a fold on one slow core. Expect a |DiC| of about 1.0 and an AP of about 0.91.
 Without `:cpu` it is the paper's setting, which needs a GPU and has not been run to the end.
 """
 
