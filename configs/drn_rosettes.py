@@ -2,7 +2,7 @@
 
     python train.py --config=configs/drn_rosettes.py:cpu
 
-Takes about three minutes on two cores.
+Takes a few minutes on two cores.
 """
 
 from pathlib import Path

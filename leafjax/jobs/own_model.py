@@ -127,7 +127,7 @@ def _with_validation(labelled: Dataset, taught: Dataset) -> Dataset:
 def _train_network(
     task: Task, dataset: Dataset, workdir: Path, minutes: float, *, is_student: bool = False
 ) -> Outcome:
-    # A head does without Orbax and tensorboardX, which also imports PyTorch where that is installed.
+    # A head needs neither Orbax nor tensorboardX, which imports PyTorch if that is installed.
     from leafjax.training.runs import train_runs
 
     if (number := sum(bool(sample.count) for sample in dataset)) < 2:
