@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # loads its parts when they are first used
@@ -14,6 +15,8 @@ from leafjax.settings import Settings
 
 COVERAGE = 0.9
 _DOTS_FOR_A_THRESHOLD = 50
+_MOST_WIDE_SHARE = 0.15
+"""Of a left-out source's rows: as many as a user can be asked to look at."""
 
 
 class Calibration(Settings, frozen=True):
@@ -24,15 +27,22 @@ class Calibration(Settings, frozen=True):
     narrow_width: PositiveFloat = 3
     narrow_share: PositiveFloat = 0.35
     """An interval is wide if it passes that width, and this share of the count."""
+    widening: PositiveFloat = 1.0
+    """Errors on sources left out of training were so many times larger. Intervals grow by this
+    factor, and so do the widths that count as narrow."""
+    widest: PositiveInt | None = None
+    """An interval past this width is wide, however large the count."""
 
     def interval(self, estimate: float, deviation: float) -> tuple[int, int]:
         """The whole numbers within reach of the estimate, and always the nearest one."""
-        reach, nearest = self.deviations * deviation, math.floor(estimate + 0.5)
+        reach, nearest = self.widening * self.deviations * deviation, math.floor(estimate + 0.5)
         low, high = math.ceil(estimate - reach), math.floor(estimate + reach)
         return max(0, min(low, nearest)), max(0, high, nearest)
 
     def is_wide(self, count: int, low: int, high: int) -> bool:
-        return high - low > max(1, min(count / 2, self.narrow_width), self.narrow_share * count)
+        narrow = max(1, min(count / 2, self.narrow_width), self.narrow_share * count)
+        # The reach grows by the factor, and spans about one more than `high - low`.
+        return high - low > min(self.widening * (narrow + 1) - 1, self.widest or math.inf)
 
 
 def conformal_deviations(
@@ -51,8 +61,40 @@ def conformal_deviations(
         quantile = scipy.special.stdtrit(number, (1 + COVERAGE) / 2)
         variance = (np.sum(np.square(errors)) + prior) / number
         return float(quantile * np.sqrt(variance)) if number > 1 else None
-    rounds_wrong = [made.count != count for made, count in pairs]
-    return float(np.sort(np.multiply(errors, rounds_wrong))[rank - 1]) + 1e-9
+    return float(sorted(_deviations_off(*pair) for pair in pairs)[rank - 1]) + 1e-9
+
+
+class LeftOut(NamedTuple):
+    """The counts of a source, by a model that was trained and calibrated without it."""
+
+    calibration: Calibration
+    predictions: Sequence[Prediction]
+    counts: Sequence[int]
+
+
+def widened(calibration: Calibration, sources: Sequence[LeftOut]) -> Calibration:
+    """For photos of a source never seen. Each source weighs the same."""
+    ratios, weights = [], []
+    for own, predictions, counts in sources:
+        # A count of 0 has its own flag and interval.
+        pairs = [(made, true) for made, true in zip(predictions, counts, strict=True) if made.count]
+        ratios += [_deviations_off(*pair) / own.deviations for pair in pairs]
+        weights += [1 / len(pairs)] * len(pairs)
+    needed = np.quantile(ratios, COVERAGE, weights=weights, method="inverted_cdf")
+    change = {"widening": max(math.ceil(100 * needed) / 100, 1.0)}
+
+    def usual_width(source: LeftOut) -> int:
+        interval = source.calibration.override(change).interval
+        bounds = [interval(made.estimate, made.deviation) for made in source.predictions]
+        widths = np.diff(bounds)[[made.count > 0 for made in source.predictions]]
+        return int(np.quantile(widths, 1 - _MOST_WIDE_SHARE, method="inverted_cdf"))
+
+    return calibration.override(change | {"widest": max(1, *map(usual_width, sources))})
+
+
+def _deviations_off(made: Prediction, count: int) -> float:
+    """0 for a count that rounds right, because every interval holds that."""
+    return abs(made.estimate - count) / max(made.deviation, 1e-3) * (made.count != count)
 
 
 def best_least_peak(validation: Dataset, predictions: Sequence[Prediction]) -> float | None:

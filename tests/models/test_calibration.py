@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from leafjax.models.calibration import Calibration, conformal_deviations
+from leafjax.models.calibration import Calibration, LeftOut, conformal_deviations, widened
 from leafjax.models.prediction import Prediction
 
 
@@ -22,6 +22,28 @@ def test_an_interval_holds_whole_numbers_the_count_and_nothing_below_zero():
     assert calibration.interval(10.4, 0.1) == (10, 10)
     assert calibration.interval(0.3, 1.0) == (0, 2)
     assert calibration.interval(-2.0, 0.1) == (0, 0)
+
+
+def test_widening_keeps_a_narrow_interval_narrow_up_to_the_widest():
+    plain = Calibration(images=9, deviations=2)
+    wide = plain.override({"widening": 2, "widest": 9})
+    assert (plain.interval(10, 0.9), wide.interval(10, 0.9)) == ((9, 11), (7, 13))
+    assert not plain.is_wide(10, 9, 11) and not wide.is_wide(10, 7, 13)
+    assert plain.is_wide(10, 7, 13) and wide.is_wide(10, 5, 14)
+    assert not plain.is_wide(30, 25, 35) and wide.is_wide(30, 25, 35)
+
+
+def test_the_widening_by_hand():
+    def source(deviations, errors, lost=0):
+        made = [Prediction(20 + error, deviation=1) for error in errors]
+        made += [Prediction(0, deviation=1)] * lost
+        return LeftOut(Calibration(images=9, deviations=deviations), made, [20] * len(made))
+
+    # The small source weighs half, so its two worst are 12.5% and one of them has to be held.
+    large, small = source(1, [1] * 100, lost=50), source(2, [0] * 6 + [6, 9])
+    own = Calibration(images=5, deviations=1.5)
+    assert widened(own, [large, small]) == own.override({"widening": 3, "widest": 12})
+    assert widened(own, [source(4, [1] * 10)]).widening == 1
 
 
 def test_intervals_hold_nine_in_ten_new_counts_though_the_deviations_are_off():
