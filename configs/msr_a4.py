@@ -2,7 +2,7 @@
 
     python train.py --config=configs/msr_a4.py:cpu --data=A4 --fold=all
 
-Takes 6 minutes a fold on two cores. Expect a |DiC| of about 1.1.
+Takes 10 minutes a fold on one slow core. Expect a |DiC| of about 1.1.
 Without `:cpu` it is the paper's setting, which needs a GPU and has not been run to the end.
 """
 
