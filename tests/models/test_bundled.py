@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import cv2
@@ -5,10 +6,11 @@ import numpy as np
 import pytest
 
 import leafjax
-from leafjax.data.geometry import rescale
+from leafjax.data.geometry import Circle, rescale
 from leafjax.data.loading import read_samples
 from leafjax.io.images import read_image
 from leafjax.models.folder import BUNDLED
+from leafjax.models.rosette.prediction import Detection, Search
 from leafjax.synthetic.rosettes import generate_rosette, generate_scene
 
 
@@ -49,6 +51,19 @@ def test_the_count_does_not_follow_the_plants_size_in_the_photo(plants):
 def test_empty_pots_count_zero():
     empty = [generate_scene(np.random.default_rng(seed), bare=True).image for seed in range(40)]
     assert np.mean(counts(empty) == 0) >= 0.95
+
+
+def test_a_plant_is_counted_though_the_finder_ranks_another_place_first(plants, monkeypatch):
+    def misled(self, image, zoom):
+        yield from ()
+        return [Detection(Circle(20, 20, 15), 0.3)]
+
+    image = np.pad(plants[0].image, [(80, 0), (80, 0), (0, 0)], constant_values=128)
+    expected, model = counts([image])[0], leafjax.load_model()
+    hasty = dataclasses.replace(model, counter=model.counter.with_thresholds(second_guesses=0))
+    monkeypatch.setattr(Search, "_ranked", misled)
+    assert counts([image])[0] == expected > 0
+    assert leafjax.count([image], model=hasty)[0].count == 0
 
 
 def test_two_plants_and_half_a_plant_are_flagged(plants):

@@ -135,19 +135,28 @@ class Search:
             main, *rivals = yield from self._ranked(image, zoom)
             plant = yield from self._count(image, main)
             if self._evidence(plant) >= least:
-                found = self._settled(plant, image)
-                for rival in rivals[:_MOST_RIVALS_CHECKED]:
-                    if (
-                        self._evidence((yield from self._look(image, rival)))
-                        >= limits.strong_evidence
-                    ):
-                        return self._flagged(found, image, has_rival=True)
-                return self._flagged(found, image, has_rival=False)
+                return (yield from self._among(image, plant, rivals))
             looks.append(plant)
+        # A dim plant may rank below bright clutter.
+        seen = yield from self._detect(image, self.thumbnail_side)
+        others = [d for d in seen if d.score > limits.likely_plant and d.circle != looks[0].circle]
+        for other in others[: limits.second_guesses]:
+            plant = yield from self._count(image, other)
+            if self._evidence(plant) >= limits.strong_evidence:
+                rivals = [d for d in others if d != other and self.is_rival(d.circle, other.circle)]
+                return (yield from self._among(image, plant, rivals))
         # The interval reaches up to what the counter thought it saw.
-        seen = looks[0].prediction
-        nothing = dataclasses.replace(seen, estimate=0.0, deviation=max(seen.estimate, 0.0))
+        first = looks[0].prediction
+        nothing = dataclasses.replace(first, estimate=0.0, deviation=max(first.estimate, 0.0))
         return self._settled(looks[0]._replace(prediction=nothing), image).prediction
+
+    def _among(self, image: Image, plant: _Look, rivals: Sequence[Detection]) -> Steps[Prediction]:
+        found = self._settled(plant, image)
+        for rival in rivals[:_MOST_RIVALS_CHECKED]:
+            look = yield from self._look(image, rival)
+            if self._evidence(look) >= self.thresholds.strong_evidence:
+                return self._flagged(found, image, has_rival=True)
+        return self._flagged(found, image, has_rival=False)
 
     def _detect(self, image: Image, side: int) -> Steps[list[Detection]]:
         """What may be a plant in a thumbnail with this side, surest first."""

@@ -1,6 +1,6 @@
 """What decides whether there is a plant, which peaks are leaves, and which flags are raised."""
 
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from leafjax.settings import Settings
 
@@ -28,6 +28,8 @@ class Thresholds(Settings, frozen=True):
     """The same where many places were searched."""
     closer_look: PositiveFloat = 2.5
     """If nothing is found, a thumbnail so many times as large is searched for a seedling."""
+    second_guesses: NonNegativeInt = 3
+    """And then so many more of the finder's likely places get a close-up."""
     worst_aim: PositiveFloat = 0.2
     """A close-up is taken again if its centre or size is off by this share of the radius."""
     least_rival_size: PositiveFloat = 0.25
