@@ -54,14 +54,14 @@ def conformal_deviations(
     counter's own deviations to be worth `prior` further counts.
     """
     pairs = list(zip(predictions, counts, strict=True))
-    errors = [abs(made.estimate - count) / max(made.deviation, 1e-3) for made, count in pairs]
+    errors = [_deviations_off(*pair) for pair in pairs]
     rank = math.ceil(COVERAGE * (len(errors) + 1))
     if rank > len(errors):
         number = len(errors) + prior
         quantile = scipy.special.stdtrit(number, (1 + COVERAGE) / 2)
         variance = (np.sum(np.square(errors)) + prior) / number
         return float(quantile * np.sqrt(variance)) if number > 1 else None
-    return float(sorted(_deviations_off(*pair) for pair in pairs)[rank - 1]) + 1e-9
+    return float(sorted(_reach_needed(*pair) for pair in pairs)[rank - 1]) + 1e-9
 
 
 class LeftOut(NamedTuple):
@@ -78,23 +78,28 @@ def widened(calibration: Calibration, sources: Sequence[LeftOut]) -> Calibration
     for own, predictions, counts in sources:
         # A count of 0 has its own flag and interval.
         pairs = [(made, true) for made, true in zip(predictions, counts, strict=True) if made.count]
-        ratios += [_deviations_off(*pair) / own.deviations for pair in pairs]
+        ratios += [_reach_needed(*pair) / own.deviations for pair in pairs]
         weights += [1 / len(pairs)] * len(pairs)
     needed = np.quantile(ratios, COVERAGE, weights=weights, method="inverted_cdf")
     change = {"widening": max(math.ceil(100 * needed) / 100, 1.0)}
 
     def usual_width(source: LeftOut) -> int:
         interval = source.calibration.override(change).interval
-        bounds = [interval(made.estimate, made.deviation) for made in source.predictions]
-        widths = np.diff(bounds)[[made.count > 0 for made in source.predictions]]
-        return int(np.quantile(widths, 1 - _MOST_WIDE_SHARE, method="inverted_cdf"))
+        bounds = [
+            interval(made.estimate, made.deviation) for made in source.predictions if made.count
+        ]
+        return int(np.quantile(np.diff(bounds), 1 - _MOST_WIDE_SHARE, method="inverted_cdf"))
 
     return calibration.override(change | {"widest": max(1, *map(usual_width, sources))})
 
 
 def _deviations_off(made: Prediction, count: int) -> float:
-    """0 for a count that rounds right, because every interval holds that."""
-    return abs(made.estimate - count) / max(made.deviation, 1e-3) * (made.count != count)
+    return abs(made.estimate - count) / max(made.deviation, 1e-3)
+
+
+def _reach_needed(made: Prediction, count: int) -> float:
+    """In deviations. 0 for a count that rounds right, because every interval holds that."""
+    return _deviations_off(made, count) * (made.count != count)
 
 
 def best_least_peak(validation: Dataset, predictions: Sequence[Prediction]) -> float | None:

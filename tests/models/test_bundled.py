@@ -54,8 +54,7 @@ def test_empty_pots_count_zero():
 
 
 def test_a_plant_is_counted_though_the_finder_ranks_another_place_first(plants, monkeypatch):
-    def misled(self, image, zoom):
-        yield from ()
+    def misled(self, image, seen):
         return [Detection(Circle(20, 20, 15), 0.3)]
 
     image = np.pad(plants[0].image, [(80, 0), (80, 0), (0, 0)], constant_values=128)

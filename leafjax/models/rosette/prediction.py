@@ -104,7 +104,8 @@ class Search:
             left, top, right, bottom = (max(0, int(edge)) for edge in (x, y, x + width, y + height))
             if not (pot := image[top:bottom, left:right]).size:
                 return []
-            (inside, score), *_ = yield from self._ranked(pot)
+            seen = yield from self._detect(pot, self.thumbnail_side)
+            (inside, score), *_ = self._ranked(pot, seen)
             circle = inside._replace(x=inside.x + left, y=inside.y + top)
             if any(_distance(circle, other) < other.radius for other, *_ in known):
                 return []  # a neighbour's leaves
@@ -130,16 +131,17 @@ class Search:
         return run_together(self.module, self.variables, list(tasks), _WANTED)
 
     def _count_photo(self, image: Image) -> Steps[Prediction]:
-        limits, looks = self.thresholds, []
+        limits, looks, searches = self.thresholds, [], []
         for zoom, least in (1, limits.least_evidence), (limits.closer_look, limits.strong_evidence):
-            main, *rivals = yield from self._ranked(image, zoom)
+            searches.append((yield from self._detect(image, round(zoom * self.thumbnail_side))))
+            main, *rivals = self._ranked(image, searches[-1])
             plant = yield from self._count(image, main)
             if self._evidence(plant) >= least:
                 return (yield from self._among(image, plant, rivals))
             looks.append(plant)
         # A dim plant may rank below bright clutter.
-        seen = yield from self._detect(image, self.thumbnail_side)
-        others = [d for d in seen if d.score > limits.likely_plant and d.circle != looks[0].circle]
+        likely = (d for d in searches[0] if d.score > limits.likely_plant)
+        others = [d for d in likely if d.circle != looks[0].circle]
         for other in others[: limits.second_guesses]:
             plant = yield from self._count(image, other)
             if self._evidence(plant) >= limits.strong_evidence:
@@ -171,9 +173,8 @@ class Search:
                 found.append(Detection(new, score))
         return found
 
-    def _ranked(self, image: Image, zoom: float = 1) -> Steps[list[Detection]]:
+    def _ranked(self, image: Image, seen: Sequence[Detection]) -> list[Detection]:
         """The plant that the photo is of, and then its likely rivals."""
-        seen = yield from self._detect(image, round(zoom * self.thumbnail_side))
         (height, width), limits = image.shape[:2], self.thresholds
 
         def prominence(each: Detection) -> float:
