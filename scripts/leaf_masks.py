@@ -2,7 +2,7 @@
 
     python scripts/leaf_masks.py DATA DATA/labels
 
-Takes about 8 s a photo on two cores. Pixels that may be plant, but of no known leaf, are
+Takes about 2 s a photo on one core. Pixels that may be plant, but of no known leaf, are
 marked as unlabelled, and training leaves them out.
 """
 
@@ -26,23 +26,23 @@ from leafjax.io.masks import encode_labels
 from leafjax.nn.inputs import IMAGENET_MEAN, IMAGENET_STD
 
 SAM = "facebook/sam2.1-hiera-tiny"
-SIDE, _SAM_SIDE = 512, 1024
+SIDE = 512
 _MARGIN = 1.35
 _LEAST_SCORE = 0.5
 _LEAST_SOLIDITY, _LARGEST_LEAF = 0.6, 0.13
 _NEGATIVE_PROMPTS = 4
 _PLANT_ODDS = 3.0
+_PETIOLE_SHARE = 0.45
 
 
 def load_sam() -> transformers.Sam2Model:
+    """For inputs of half its usual side, which is four times as fast and enough for one plant."""
+    config = transformers.Sam2Config.from_pretrained(SAM)
+    config.prompt_encoder_config.image_size = SIDE
+    config.vision_config.backbone_config.image_size = [SIDE] * 2
+    config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    return (
-        transformers.Sam2Model.from_pretrained(
-            SAM,
-        )
-        .to(device)
-        .eval()
-    )
+    return transformers.Sam2Model.from_pretrained(SAM, config=config).to(device).eval()
 
 
 def leaf_masks(sam: transformers.Sam2Model, image: Image, dots: Points) -> Labels:
@@ -66,17 +66,15 @@ def _blades(
     sam: transformers.Sam2Model, crop: Image, dots: Points
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each dot prompts alone, and if that fails, with its neighbours as what is not meant."""
-    large = (cv2.resize(crop, (_SAM_SIDE,) * 2) - IMAGENET_MEAN) / IMAGENET_STD
-    pixels = torch.tensor(large).float().permute(2, 0, 1).to(sam.device)
+    normalised = (crop - IMAGENET_MEAN) / IMAGENET_STD
+    pixels = torch.tensor(normalised).float().permute(2, 0, 1).to(sam.device)
     embeddings = sam.get_image_embeddings(pixels[None])
     nearest = np.argsort(np.linalg.norm(dots[:, None] - dots[None], axis=-1), kind="stable")
     left = list(range(len(dots)))
     for prompts in (1, 1 + _NEGATIVE_PROMPTS):
         if not left:
             return
-        points = (
-            torch.tensor(dots[nearest[left, :prompts]] * _SAM_SIDE / SIDE).float().to(sam.device)
-        )
+        points = torch.tensor(dots[nearest[left, :prompts]]).float().to(sam.device)
         is_meant = torch.zeros_like(points[..., 0]).long()
         is_meant[:, 0] = 1
         made = sam(
@@ -117,9 +115,16 @@ def _with_petioles(blades: Labels, crop: Image, dots: Points) -> Labels:
         if not area:
             cv2.circle(seeds, dot, SIDE // 100, (UNLABELLED,), -1)
     green = _has_colour_of(blades > 0, crop) | (seeds > 0)
+    if blades.any() and (between := (stalks > 0) & ~green).any():
+        # A thin petiole is blurred into the soil, so its colour is only part of the way there.
+        soil, leaf = (np.median(crop[where], axis=0) for where in (between, blades > 0))
+        green |= between & (
+            (crop - soil) @ (leaf - soil) > _PETIOLE_SHARE * sum((leaf - soil) ** 2)
+        )
     grown = skimage.segmentation.watershed(np.zeros(blades.shape), seeds, mask=green)
     # Green that is only a blade's blurred edge is left as the background that SAM took it for.
-    edges = cv2.dilate((blades > 0).view(np.uint8), np.ones((7, 7))) > 0
+    near = (cv2.dilate(each.view(np.uint8), np.ones((7, 7))) for each in (blades > 0, ~green))
+    edges = np.logical_and(*near)
     others = np.where((grown == UNLABELLED) | (grown > 0) & ~edges, UNLABELLED, 0)
     return np.select([blades > 0, stalks > 0], [blades, grown], others)
 

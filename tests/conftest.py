@@ -2,6 +2,7 @@ import csv
 import os
 from pathlib import Path
 
+import filelock
 import jax
 import numpy as np
 import pytest
@@ -34,6 +35,13 @@ def pytest_runtest_setup(item):
         return _DOWNLOAD(name)
 
     weights._download = _DOWNLOAD if item.get_closest_marker("download") else without_dinov2
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """One for all the workers of a run."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -155,17 +163,23 @@ def crop():
 
 
 @pytest.fixture(scope="session")
-def dotted_fields(crop, tmp_path_factory):
+def dotted_fields(crop, shared_folder):
     """Ten photos, of which the last two are marked test."""
-    folder = tmp_path_factory.mktemp("data") / "fields"
-    write_fields(folder, crop, 10, (192, 256))
-    rows = (f"{n}.png,,{'train' if n < 8 else 'test'}\n" for n in range(10))
-    (folder / "counts.csv").write_text("image,count,split\n" + "".join(rows))
+    folder = shared_folder / "data" / "fields"
+    with filelock.FileLock(shared_folder / "fields.lock"):
+        if not folder.exists():
+            write_fields(folder, crop, 10, (192, 256))
+            rows = (f"{n}.png,,{'train' if n < 8 else 'test'}\n" for n in range(10))
+            (folder / "counts.csv").write_text("image,count,split\n" + "".join(rows))
     return folder
 
 
 @pytest.fixture(scope="session")
-def field_model(dotted_fields, exit_status, tmp_path_factory):
-    out = tmp_path_factory.mktemp("models") / "field"
-    assert exit_status("train", dotted_fields, "--out", out, "--steps=120", "--resolution=10") == 0
+def field_model(dotted_fields, exit_status, shared_folder):
+    """Trained by the first worker that needs it."""
+    out = shared_folder / "models" / "field"
+    with filelock.FileLock(shared_folder / "field_model.lock"):
+        if not out.exists():
+            options = "--out", out, "--steps=120", "--resolution=10"
+            assert exit_status("train", dotted_fields, *options) == 0
     return out

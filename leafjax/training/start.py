@@ -22,28 +22,34 @@ Flat = dict[tuple[str, ...], jax.Array]
 
 def first_variables(counter: Supervised, config: TrainConfig) -> Variables:
     key = jax.random.key(config.seed)
-    if config.start is not None:
-        return _from_model(counter, config.start, key)
+    known = _backbone(counter) if config.start is None else _from_model(counter, config.start, key)
+    return _completed(counter, known, key)
+
+
+def _backbone(counter: Supervised) -> Flat:
     if counter.backbone.weights is None:
         log.warning("The backbone starts from random weights, as the config asks")
-        return jax.jit(counter.init)(key)
+        return {}
     imported = flatten_dict(pretrained(counter.backbone))
-    return _completed(counter, {(k[0], "backbone", *k[1:]): v for k, v in imported.items()}, key)
+    return {(k[0], "backbone", *k[1:]): v for k, v in imported.items()}
 
 
-def _from_model(counter: Supervised, start: str, key: jax.Array) -> Variables:
-    """The layers that both have, which must be the whole backbone at least."""
+def _from_model(counter: Supervised, start: str, key: jax.Array) -> Flat:
+    """The layers that both have, which must be the whole backbone if it is of the same kind."""
     model = load_model(start_folder(start))
     given, wanted = flatten_dict(model.variables), flatten_dict(jax.eval_shape(counter.init, key))
     shared = {k: given[k] for k in wanted if k in given and given[k].shape == wanted[k].shape}
-    same_kind = model.counter.name == counter.name
+    own = model.counter
+    if isinstance(own, Supervised) and own.backbone.name != counter.backbone.name:
+        # A teacher on a ViT need not learn again how to find plants.
+        return {k: v for k, v in shared.items() if "backbone" not in k} | _backbone(counter)
     lacking = wanted.keys() - shared.keys()
-    if any("backbone" in path or (same_kind and path in given) for path in lacking):
+    if any("backbone" in path or (own.name == counter.name and path in given) for path in lacking):
         raise LeafjaxError(
             f"The model {start} has other layers than the config's. "
             "--config.train.start=none starts from ImageNet weights."
         )
-    return _completed(counter, shared, key)
+    return shared
 
 
 def _completed(counter: Supervised, known: Flat, key: jax.Array) -> Variables:

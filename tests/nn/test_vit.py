@@ -1,15 +1,17 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import scipy.special
 
-from leafjax import LeafjaxError
+from leafjax import LeafjaxError, load_model
 from leafjax.data.pipeline import validation_batches
 from leafjax.nn.attention import attention
 from leafjax.nn.backbones.vit import ViT, ViTBackbone
 from leafjax.nn.backbones.weights import read_weights
 from leafjax.nn.inputs import image_mask, whole_mask
+from leafjax.training.experiment import load_config
 from leafjax.training.runs import training_data
 from leafjax.training.start import first_variables
 from leafjax.training.step import make_loss
@@ -100,3 +102,13 @@ def test_a_counter_takes_it_by_config(tiny):
     gradients, _ = gradient(first_variables(counter, experiment.train), batch)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(gradients))
     assert gradients["params"]["backbone"].keys() >= {"embedding", "layer1", "layer2"}
+
+
+def test_a_teacher_takes_the_finder_of_a_resnet_model(repository):
+    experiment = load_config(f"{repository}/configs/rosette_teacher.py:cpu")
+    teacher = experiment.override({"model.backbone": SMALL}).model
+    params = first_variables(teacher, experiment.train)["params"]
+    chex.assert_trees_all_equal(
+        params["finder"], load_model("generated").variables["params"]["finder"]
+    )
+    assert params["backbone"].keys() >= {"embedding", "layer1", "layer2"}
