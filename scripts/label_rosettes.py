@@ -2,7 +2,7 @@
 
     python scripts/label_rosettes.py TEACHER DATA OUT
 
-A photo is kept if it shows one plant, and the teacher counts it alike in eight turns and flips.
+A photo is kept if it shows one plant, and the teacher counts it alike in four turns and flips.
 Where DATA has masks they stand, and the teacher only adds the leaves that they leave out.
 """
 
@@ -32,8 +32,7 @@ def teachers_labels(teacher: Model, image: Image) -> tuple[Points, Labels] | Non
     places = np.moveaxis(np.indices(image.shape[:2])[::-1], 0, -1) + 0.5
     views = [
         (np.rot90(image[::flip], turns), np.rot90(places[::flip], turns), flip, turns)
-        for flip in (1, -1)
-        for turns in range(4)
+        for turns, flip in enumerate((1, -1, 1, -1))
     ]
     made = teacher.predict([np.ascontiguousarray(view[0]) for view in views])
     counts = np.array([each.estimate for each in made])

@@ -37,7 +37,7 @@ def backdrop(
     """For a plant of this colour, which moss and clutter may share, and this size."""
     kind = rng.random()
     if kind < 0.05:
-        image = _plain(rng, shape)
+        image = plain(rng, shape)
     elif kind < 0.1:
         image = _agar(rng, shape, pots, radius)
     elif kind < 0.18:
@@ -77,7 +77,7 @@ def _plug(rng: np.random.Generator, image: Image, middle: np.ndarray, radius: fl
     return blend(image, shaded(sponge, 1 + stains), ramp((size - distance) / 2).astype(np.float32))
 
 
-def _plain(rng: np.random.Generator, shape: Shape) -> Image:
+def plain(rng: np.random.Generator, shape: Shape) -> Image:
     """Black, as in a fluorescence image or a cut-out, or a card that may have writing on it."""
     is_dark = rng.random() < 0.55
     level = sometimes(rng, 0.5, 0, 25) if is_dark else 255 - sometimes(rng, 0.5, 0, 90)

@@ -15,11 +15,13 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image, Labels, Points
 from leafjax.io.files import write_csv
 from leafjax.io.masks import centres_of_labels
-from leafjax.synthetic.backdrops import Pots, backdrop, cast_shadow
+from leafjax.synthetic.backdrops import Pots, backdrop, cast_shadow, plain
 from leafjax.synthetic.foliage import LEAF_REACH, Sprite, paint
 from leafjax.synthetic.habits import HABITS, Habit, grow
 
-_EMPTY_SHARE, _TOUCHING_SHARE = 0.06, 0.1
+_EMPTY_SHARE, _TOUCHING_SHARE = 0.09, 0.16
+_CARD_SHARE = 0.2
+"""Of the scenes with no plant at all. A photo of a written card often starts a series."""
 _SPRITE_SIDES = (160, 448)
 _LEAST_RADIUS = 9
 _LEAST_CONTRAST = 18
@@ -129,7 +131,7 @@ def _scene(
     for turn in rng.uniform(0, 2 * math.pi) + np.arange(touching) * rng.uniform(1.5, 4.7):
         own = sprite if rng.random() < 0.5 else paint(rng, grow(rng, habit), side)
         size = radius * rng.uniform(0.55, 1.05)
-        gap = (radius + size) * rng.uniform(0.5, 0.9)
+        gap = (radius + size) * rng.uniform(0.35, 0.85)
         others.append((own, middle + gap * np.array([math.cos(turn), math.sin(turn)]), size))
 
     on_top = [each for each in others[-4:] if rng.random() < 0.3]
@@ -146,6 +148,8 @@ def _scene(
         contrast = np.linalg.norm(cv2.mean(behind, plants.opacity)[:3] - sprite.green)
         if contrast > _LEAST_CONTRAST * (1 + 20 / radius):
             break
+    if empty and alone and rng.random() < _CARD_SHARE:
+        behind = plain(rng, shape)
     behind = cast_shadow(rng, behind, opacity, radius)
     return Scene(_photograph(rng, blend(behind, plants.image, opacity)), labels, points, neighbours)
 

@@ -101,8 +101,8 @@ class Search:
         self, image: Image, boxes: Sequence[Sequence[float]], known: Sequence[FoundPlant]
     ) -> list[list[FoundPlant]]:
         def search(x: float, y: float, width: float, height: float) -> Steps[list[FoundPlant]]:
-            left, top, right, bottom = (max(0, int(edge)) for edge in (x, y, x + width, y + height))
-            if not (pot := image[top:bottom, left:right]).size:
+            pot, left, top = _cut(image, x, y, width, height)
+            if not pot.size:
                 return []
             seen = yield from self._detect(pot, self.thumbnail_side)
             (inside, score), *_ = self._ranked(pot, seen)
@@ -153,12 +153,34 @@ class Search:
         return self._settled(looks[0]._replace(prediction=nothing), image).prediction
 
     def _among(self, image: Image, plant: _Look, rivals: Sequence[Detection]) -> Steps[Prediction]:
+        if own := (yield from self._one_of_a_pair(image, plant.circle)):
+            return self._flagged(self._settled(own, image), image, has_rival=True)
         found = self._settled(plant, image)
         for rival in rivals[:_MOST_RIVALS_CHECKED]:
             look = yield from self._look(image, rival)
             if self._evidence(look) >= self.thresholds.strong_evidence:
                 return self._flagged(found, image, has_rival=True)
         return self._flagged(found, image, has_rival=False)
+
+    def _one_of_a_pair(self, image: Image, both: Circle) -> Steps[_Look | None]:
+        """From afar two plants that touch pass for one. If they are two, the more prominent."""
+        limits = self.thresholds
+        reach = limits.pair_reach * both.radius
+        if not 0 < 2 * reach < max(image.shape):
+            return None
+        near, left, top = _cut(image, both.x - reach, both.y - reach, 2 * reach, 2 * reach)
+        seen = (yield from self._detect(near, self.thumbnail_side)) if near.size else []
+        seen = [Detection(Circle(x + left, y + top, r), score) for (x, y, r), score in seen]
+        inside = [each for each in seen if _distance(each.circle, both) < both.radius]
+        pair = self._ranked(image, [each for each in inside if each.score >= limits.sure_plant])[:2]
+        if len(pair) < 2:
+            return None
+        looks = []
+        for each in pair:
+            looks.append((yield from self._look(image, each)))
+            if self._evidence(looks[-1]) < limits.pair_evidence:
+                return None
+        return looks[0]
 
     def _detect(self, image: Image, side: int) -> Steps[list[Detection]]:
         """What may be a plant in a thumbnail with this side, surest first."""
@@ -269,6 +291,12 @@ def _thumbnail(image: Image, side: int) -> tuple[Image, Affine]:
     canvas[top : top + small.shape[0], left : left + small.shape[1]] = small
     linear = np.eye(2) * max(image.shape[:2]) / side
     return canvas, affine_between(np.array([left, top]), np.zeros(2), linear)
+
+
+def _cut(image: Image, x: float, y: float, width: float, height: float) -> tuple[Image, int, int]:
+    """What the photo has of a box, with its left and top."""
+    left, top, right, bottom = (max(0, int(edge)) for edge in (x, y, x + width, y + height))
+    return image[top:bottom, left:right], left, top
 
 
 def _distance(a: Circle, b: Circle) -> float:

@@ -30,6 +30,10 @@ class Thresholds(Settings, frozen=True):
     """If nothing is found, a thumbnail so many times as large is searched for a seedling."""
     second_guesses: NonNegativeInt = 3
     """And then so many more of the finder's likely places get a close-up."""
+    pair_reach: NonNegativeFloat = 1.3
+    """Within so many radii of a plant, the finder looks again for two. With 0 it does not."""
+    pair_evidence: PositiveFloat = 1.3
+    """Which each of them needs, since a lobed leaf may pass for a plant."""
     worst_aim: PositiveFloat = 0.2
     """A close-up is taken again if its centre or size is off by this share of the radius."""
     least_rival_size: PositiveFloat = 0.25
