@@ -37,7 +37,7 @@ def backdrop(
     """For a plant of this colour, which moss and clutter may share, and this size."""
     kind = rng.random()
     if kind < 0.05:
-        image = plain(rng, shape)
+        image = _plain(rng, shape)
     elif kind < 0.1:
         image = _agar(rng, shape, pots, radius)
     elif kind < 0.18:
@@ -77,12 +77,18 @@ def _plug(rng: np.random.Generator, image: Image, middle: np.ndarray, radius: fl
     return blend(image, shaded(sponge, 1 + stains), ramp((size - distance) / 2).astype(np.float32))
 
 
-def plain(rng: np.random.Generator, shape: Shape) -> Image:
+def _plain(rng: np.random.Generator, shape: Shape) -> Image:
     """Black, as in a fluorescence image or a cut-out, or a card that may have writing on it."""
     is_dark = rng.random() < 0.55
+    return card(rng, shape, is_dark=is_dark, written_share=0.3 if is_dark else 0.7)
+
+
+def card(
+    rng: np.random.Generator, shape: Shape, *, is_dark: bool = False, written_share: float = 1
+) -> Image:
     level = sometimes(rng, 0.5, 0, 25) if is_dark else 255 - sometimes(rng, 0.5, 0, 90)
     image = filled(shape, np.full(3, level))
-    for _ in range(int(sometimes(rng, 0.3 if is_dark else 0.7, 1, 3))):
+    for _ in range(int(sometimes(rng, written_share, 1, 3))):
         ink, size = 255 * is_dark + rng.normal(0, 40, 3), shape[0] * log_uniform(rng, 0.03, 0.25)
         x, y = rng.uniform(0, 0.5, 2) * shape[::-1]
         for line in range(1, rng.integers(2, 6)):

@@ -101,7 +101,8 @@ def grow(rng: np.random.Generator, habit: Habit) -> Leaves:
     stalk_share = (
         rng.uniform(*habit.stalk) * np.clip(1.35 * maturity - 0.05, 0.08, 1) * scatter(0.1)
     )
-    stalk_share[:2] = rng.uniform(0.25, 0.58)
+    # Cotyledons open before their petioles grow.
+    stalk_share[:2] = rng.uniform(0.25, 0.58) * np.interp(age, (2.5, 4), (0.3, 1))
     stalk = length * np.minimum(stalk_share, 0.68)
     late = np.clip((rank - 2) / rng.uniform(3, 8), 0, 1)
     breadth = (1 - late) * rng.uniform(0.72, 0.98) + late * rng.uniform(*habit.breadth)

@@ -15,12 +15,12 @@ from leafjax.errors import LeafjaxError
 from leafjax.io.arrays import Image, Labels, Points
 from leafjax.io.files import write_csv
 from leafjax.io.masks import centres_of_labels
-from leafjax.synthetic.backdrops import Pots, backdrop, cast_shadow, plain
+from leafjax.synthetic.backdrops import Pots, backdrop, card, cast_shadow
 from leafjax.synthetic.foliage import LEAF_REACH, Sprite, paint
 from leafjax.synthetic.habits import HABITS, Habit, grow
 
-_EMPTY_SHARE, _TOUCHING_SHARE = 0.09, 0.16
-_CARD_SHARE = 0.2
+_EMPTY_SHARE, _TOUCHING_SHARE = 0.06, 0.16
+_CARD_SHARE = 0.25
 """Of the scenes with no plant at all. A photo of a written card often starts a series."""
 _SPRITE_SIDES = (160, 448)
 _LEAST_RADIUS = 9
@@ -149,7 +149,7 @@ def _scene(
         if contrast > _LEAST_CONTRAST * (1 + 20 / radius):
             break
     if empty and alone and rng.random() < _CARD_SHARE:
-        behind = plain(rng, shape)
+        behind = card(rng, shape)
     behind = cast_shadow(rng, behind, opacity, radius)
     return Scene(_photograph(rng, blend(behind, plants.image, opacity)), labels, points, neighbours)
 

@@ -71,6 +71,25 @@ def test_two_plants_and_half_a_plant_are_flagged(plants):
     assert flagged_share((image[:, :220] for image in images), "cut off by the frame") > 0.8
 
 
+def test_a_closer_look_parts_plants_that_pass_for_one(plants, monkeypatch):
+    def from_afar(self, image, side):
+        seen = yield from detect(self, image, side)
+        return [Detection(Circle(600, 500, 200), 0.9)] if image.shape[0] == 1000 else seen
+
+    def scene(*images):
+        row = np.hstack([cv2.resize(image, (200, 200)) for image in images])
+        margin = 600 - row.shape[1] // 2
+        return np.pad(row, [(400, 400), (margin, margin), (0, 0)], constant_values=60)
+
+    images, detect = [plant.image for plant in plants[:10]], Search._detect
+    alone = counts(scene(image) for image in images)
+    monkeypatch.setattr(Search, "_detect", from_afar)
+    pairs = leafjax.count([scene(image, image) for image in images])
+    assert np.mean(["several plants" in row.flags for row in pairs]) >= 0.8
+    assert np.median(np.abs([row.count for row in pairs] - alone)) <= 1
+    assert flagged_share((scene(image) for image in images), "several plants") == 0
+
+
 @pytest.mark.real_data
 def test_another_laboratorys_tray_is_flagged_and_its_empty_pot_counts_zero(real_data):
     tray = read_image(real_data / "tray/arabidopsis_tray.jpg")

@@ -24,6 +24,8 @@ from leafjax.synthetic.pool import stored_scene
 _MOST_PLANTS = 48
 _MOST_GENERATED_LEAVES = 46
 _BARE_SCENES = 2000
+_BARE_SHARE = 0.12
+"""Of the generated examples."""
 _REACH = 2.0
 _CENTRE_JITTER = 0.25
 """Of the radius, for each unit of zoom."""
@@ -54,7 +56,9 @@ class CloseUps:
     def __call__(self, index: int, rng: np.random.Generator) -> Example:
         config = self._augmentation
         if rng.random() < config.generated_share:
-            image, labels, points, others = stored_scene(int(rng.integers(config.generated_scenes)))
+            is_bare = rng.random() < _BARE_SHARE
+            number = int(rng.integers(_BARE_SCENES if is_bare else config.generated_scenes))
+            image, labels, points, others = stored_scene(number, bare=is_bare)
             subject = self._subject(image, labels, points, len(points), None, others, rng)
             return self._example(subject, rng)._replace(is_generated=True)
         subject, whole = self._real(index)
@@ -151,10 +155,14 @@ class CloseUps:
 
 def _bare_spot(image: Image, plants: list[Circle], rng: np.random.Generator) -> Circle:
     """A place that is no plant's centre, as a false alarm of the finder would be."""
-    spots = rng.uniform(0, image.shape[1::-1], (4 if plants else 1, 2))
-    clearance = [
-        min((math.dist(spot, p[:2]) / p.radius for p in plants), default=0) for spot in spots
-    ]
-    x, y = spots[np.argmax(clearance)].tolist()
+    spots = rng.uniform(0, image.shape[1::-1], (4, 2))
     radius = max(image.shape) * log_uniform(rng, 0.03, 0.5)
+
+    def allure(spot: np.ndarray) -> float:
+        if plants:
+            return min(math.dist(spot, plant[:2]) / plant.radius for plant in plants)
+        # Nothing is learned from a blank patch.
+        return float(cv2.getRectSubPix(image, [math.ceil(radius)] * 2, spot.tolist()).std())
+
+    x, y = max(spots, key=allure).tolist()
     return Circle(x, y, min([radius, *(math.dist((x, y), plant[:2]) for plant in plants)]))
