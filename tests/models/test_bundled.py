@@ -11,7 +11,8 @@ from leafjax.data.loading import read_samples
 from leafjax.io.images import read_image
 from leafjax.models.folder import BUNDLED
 from leafjax.models.rosette.prediction import Detection, Search
-from leafjax.synthetic.rosettes import generate_rosette, generate_scene
+from leafjax.synthetic.backdrops import Pots, card
+from leafjax.synthetic.rosettes import _scene, generate_rosette, generate_scene
 
 
 @pytest.fixture(scope="module")
@@ -71,23 +72,26 @@ def test_two_plants_and_half_a_plant_are_flagged(plants):
     assert flagged_share((image[:, :220] for image in images), "cut off by the frame") > 0.8
 
 
-def test_a_closer_look_parts_plants_that_pass_for_one(plants, monkeypatch):
-    def from_afar(self, image, side):
-        seen = yield from detect(self, image, side)
-        return [Detection(Circle(600, 500, 200), 0.9)] if image.shape[0] == 1000 else seen
+def test_a_closer_look_flags_more_plants_that_touch_and_no_single_one(plants):
+    def pair(seed):
+        rng = np.random.default_rng(seed)
+        pots = Pots(np.array([160, 160]), 400, in_tray=False)
+        return _scene(rng, (320, 320), pots, 45, empty=False, alone=True, touching=1).image
 
-    def scene(*images):
-        row = np.hstack([cv2.resize(image, (200, 200)) for image in images])
-        margin = 600 - row.shape[1] // 2
-        return np.pad(row, [(400, 400), (margin, margin), (0, 0)], constant_values=60)
+    def flagged(images, model):
+        rows = leafjax.count(images, model=model)
+        return {n for n, row in enumerate(rows) if "several plants" in row.flags}
 
-    images, detect = [plant.image for plant in plants[:10]], Search._detect
-    alone = counts(scene(image) for image in images)
-    monkeypatch.setattr(Search, "_detect", from_afar)
-    pairs = leafjax.count([scene(image, image) for image in images])
-    assert np.mean(["several plants" in row.flags for row in pairs]) >= 0.8
-    assert np.median(np.abs([row.count for row in pairs] - alone)) <= 1
-    assert flagged_share((scene(image) for image in images), "several plants") == 0
+    pairs, model = [pair(seed) for seed in range(50)], leafjax.load_model()
+    from_afar = dataclasses.replace(model, counter=model.counter.with_thresholds(single_plant=0))
+    assert flagged(pairs, model) > flagged(pairs, from_afar)
+    singles = [plant.image for plant in plants]
+    assert flagged(singles, model) == flagged(singles, from_afar)
+
+
+def test_a_written_card_is_no_plant():
+    cards = [card(np.random.default_rng([1, seed]), (300, 400)) for seed in range(20)]
+    assert np.mean(counts(cards) == 0) >= 0.9
 
 
 @pytest.mark.real_data

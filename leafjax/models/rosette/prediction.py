@@ -153,7 +153,7 @@ class Search:
         return self._settled(looks[0]._replace(prediction=nothing), image).prediction
 
     def _among(self, image: Image, plant: _Look, rivals: Sequence[Detection]) -> Steps[Prediction]:
-        if own := (yield from self._one_of_a_pair(image, plant.circle)):
+        if own := (yield from self._one_of_a_pair(image, plant)):
             return self._flagged(self._settled(own, image), image, has_rival=True)
         found = self._settled(plant, image)
         for rival in rivals[:_MOST_RIVALS_CHECKED]:
@@ -162,11 +162,11 @@ class Search:
                 return self._flagged(found, image, has_rival=True)
         return self._flagged(found, image, has_rival=False)
 
-    def _one_of_a_pair(self, image: Image, both: Circle) -> Steps[_Look | None]:
+    def _one_of_a_pair(self, image: Image, plant: _Look) -> Steps[_Look | None]:
         """From afar two plants that touch pass for one. If they are two, the more prominent."""
-        limits = self.thresholds
+        limits, both = self.thresholds, plant.circle
         reach = limits.pair_reach * both.radius
-        if not 0 < 2 * reach < max(image.shape):
+        if plant.score >= limits.single_plant or 2 * reach >= max(image.shape):
             return None
         near, left, top = _cut(image, both.x - reach, both.y - reach, 2 * reach, 2 * reach)
         seen = (yield from self._detect(near, self.thumbnail_side)) if near.size else []
@@ -240,6 +240,8 @@ class Search:
         """Moss or a label may fool the finder, give a leaf or get an outline, but seldom all."""
         made, limits, gain = look.prediction, self.thresholds, 0.0
         assert made.scores is not None
+        if not made.count or (made.count <= 2 and look.score < limits.seedling_score):
+            return 0.0
         if (logits := look.maps.get("foreground")) is not None:
             sureness = float(logits[logits > 0].mean()) if logits.max() > 0 else 0.0
             gain = min(
@@ -248,7 +250,7 @@ class Search:
             )
         if gain < 0 and made.count > limits.few_leaves:
             gain *= limits.few_leaves / made.count
-        return (look.score + float(made.scores[:2].sum()) / 2 + gain) * (made.count > 0)
+        return look.score + float(made.scores[:2].sum()) / 2 + gain
 
     def _flagged(self, plant: FoundPlant, image: Image, *, has_rival: bool) -> Prediction:
         """With the flags that the plant's place in the photo calls for."""

@@ -24,14 +24,17 @@ class Thresholds(Settings, frozen=True):
     most_outline_gain: NonNegativeFloat = 0.2
     few_leaves: PositiveFloat = 6
     """Moss seldom passes for more, so with more leaves a faint outline takes away less."""
+    seedling_score: NonNegativeFloat = 0.25
+    """The finder's, for a plant of one or two leaves. Any two round marks look like cotyledons."""
     strong_evidence: PositiveFloat = 1.0
     """The same where many places were searched."""
     closer_look: PositiveFloat = 2.5
     """If nothing is found, a thumbnail so many times as large is searched for a seedling."""
     second_guesses: NonNegativeInt = 3
     """And then so many more of the finder's likely places get a close-up."""
-    pair_reach: NonNegativeFloat = 1.3
-    """Within so many radii of a plant, the finder looks again for two. With 0 it does not."""
+    single_plant: NonNegativeFloat = 0.7
+    pair_reach: PositiveFloat = 1.3
+    """Below the first score, the finder looks again for two plants, within so many radii."""
     pair_evidence: PositiveFloat = 1.3
     """Which each of them needs, since a lobed leaf may pass for a plant."""
     worst_aim: PositiveFloat = 0.2
