@@ -96,6 +96,9 @@ def warp(
     """The image on a canvas of this shape, where `moved` would put its points."""
     # OpenCV puts the origin in the middle of the first pixel.
     pixelwise = np.column_stack([affine[:, :2], affine @ [0.5, 0.5, 1] - 0.5])
+    if nearest:
+        # Midway between two pixels, OpenCV's choice depends on how its threads share the rows.
+        pixelwise[:, 2] += 3e-4
     return cv2.warpAffine(
         image,
         pixelwise,
