@@ -2,7 +2,7 @@
 
     python train.py --config=configs/fused_a4.py:cpu --data=A4 --fold=all
 
-Takes 4 minutes a fold on two cores. With no outlines, it gave a |DiC| of 0.8 and an AP of 0.95.
+Takes 22 minutes a fold on one slow core. Expect a |DiC| of about 0.8 and an AP of 0.95.
 Without `:cpu` it is sized for a GPU, where it has not been run.
 """
 

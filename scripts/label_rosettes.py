@@ -1,4 +1,4 @@
-"""Model-labelled dots and masks from a teacher, as a set that a student can train on.
+"""Model-labelled dots and masks from a teacher, which may be the student itself, to train on.
 
     python scripts/label_rosettes.py TEACHER DATA OUT
 
