@@ -18,7 +18,7 @@ run drn_detections drn --steps=250 --config.model.count_from=detections
 run drn_features drn --steps=250 --config.model.count_from=features
 run drn_last_stage drn --steps=250 --config.model.supervise=last
 run drn_one_size drn --steps=250 --config.model.gaussian_sizes=3,3,3,3
-run drn_vit drn --steps=250 --config.model.level=2 \
+run drn_vit drn --steps=250 --config.train.start=none --config.model.level=2 \
     --config.model.backbone='{"name": "vit", "frozen_layers": 12}' --config.model.width=48
 run baseline baseline --steps=1300
 run msr_one_level msr --config.model.levels=3 --steps=1300
